@@ -1,0 +1,1 @@
+//! Static metrics: counts, loops, liveness and occupancy.

@@ -1,0 +1,1 @@
+//! A run: every kernel compiled, measured and simulated, in parallel.

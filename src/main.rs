@@ -1,0 +1,5 @@
+//! The `wavegauge` command.
+
+fn main() -> std::process::ExitCode {
+    wavegauge::cli::main()
+}

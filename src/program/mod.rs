@@ -1,0 +1,1 @@
+//! Code objects, and the decoded programs in them.

@@ -1,0 +1,1 @@
+//! Kernels to measure: manifests, folders and single files.
