@@ -1,0 +1,1 @@
+//! Toolchains, suites and runs.

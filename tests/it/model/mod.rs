@@ -1,0 +1,1 @@
+//! Static analysis and the simulator.

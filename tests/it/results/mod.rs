@@ -1,0 +1,1 @@
+//! The store, comparisons, the gate and history.
