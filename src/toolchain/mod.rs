@@ -1,1 +1,3 @@
-//! Compilers: finding them and running them.
+//! Finds LLVM's tools and runs them. No other layer starts a compiler.
+
+pub mod host;
