@@ -1,1 +1,5 @@
-//! Runs in the order of git history.
+//! Runs in the order of git history. Only this module reads git.
+
+mod repo;
+
+pub use repo::Repo;

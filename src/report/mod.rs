@@ -1,1 +1,3 @@
 //! Results as text, Markdown and HTML.
+
+pub mod site;

@@ -1,1 +1,4 @@
-//! The store, comparisons, the gate and history.
+//! Storing, comparing and gating runs, and their history.
+
+mod rows;
+mod store;
