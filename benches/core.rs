@@ -1,1 +1,3 @@
+//! Benchmarks of parsing, analysis and simulation.
+
 fn main() {}

@@ -75,7 +75,7 @@ metrics! {
     Vmem "vmem" "instructions" Lower Static "Vector memory instructions";
     Smem "smem" "instructions" Lower Static "Scalar memory instructions";
     Lds "lds" "instructions" Lower Static "LDS instructions";
-    Branches "branches" "instructions" Lower Static "Branches, calls and returns";
+    Branches "branches" "instructions" Lower Static "Branches and jumps, without calls and returns";
     Copies "copies" "instructions" Lower Static "Moves of a register or a constant";
     Nops "nops" "instructions" Lower Static "No-ops";
     Waterfalls "waterfalls" "loops" Lower Static "Loops that serialise the lanes to make a value uniform";
