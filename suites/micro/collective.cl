@@ -134,18 +134,13 @@ kernel GROUP_SIZE(256, 1, 1) void histogram(global uint *bins, global const ucha
     atomic_add(&bins[get_local_id(0)], own[get_local_id(0)]);
 }
 
-// Inserts keys into an open-addressed set. Which slot a key gets depends on timing; how many are new does not.
-kernel void hash_set_insert(global uint *distinct, global uint *slots, global const uint *keys, uint mask, int count) {
-    for (int k = get_global_id(0); k < count; k += get_global_size(0)) {
-        uint key = keys[k];
-        for (uint slot = pcg_hash(key);; slot++) {
-            uint found = atomic_cmpxchg(&slots[slot & mask], 0u, key);
-            if (found == 0)
-                atomic_add(&distinct[key & 255], 1u);
-            if (found == 0 || found == key)
-                break;
+// Amble and Knuth's ordered hash table: a key displaces any smaller one, so the order of insertion leaves no trace.
+kernel void hash_set_insert(global uint *slots, global const uint *keys, uint mask, int count) {
+    for (int k = get_global_id(0); k < count; k += get_global_size(0))
+        for (uint key = keys[k], slot = pcg_hash(key); key != 0; slot++) {
+            uint found = atomic_max(&slots[slot & mask], key);
+            key = found == key ? 0 : min(found, key);
         }
-    }
 }
 
 // Softmax over rows of 128 scores, a warp to a row, accumulated as attention weights are.
