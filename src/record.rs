@@ -142,6 +142,9 @@ pub struct KernelResult {
     /// The blob that holds the code object.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub object: Option<Digest>,
+    /// The hash of its own machine code, with that of the functions that it calls. Its object may hold more.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub code: Option<Digest>,
     /// Written buffers that only another run can judge.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub outputs: Vec<Output>,
@@ -164,6 +167,7 @@ impl KernelResult {
             source: None,
             launch: None,
             object: None,
+            code: None,
             outputs: Vec::new(),
         }
     }
@@ -262,6 +266,12 @@ impl Commit {
     }
 }
 
+impl fmt::Display for Commit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", self.short(), if self.dirty { "+dirty" } else { "" })
+    }
+}
+
 /// Which shards of a divided run a run holds.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shards {
@@ -313,7 +323,7 @@ pub struct RunInfo {
     pub clang_args: Vec<String>,
     /// The hash of all the suites' contents, in hexadecimal; the same in every shard.
     pub suite_hash: String,
-    /// The version of our analysis and timing model, [`crate::MODEL_VERSION`] when measured.
+    /// The version of our analysis and timing model, [`crate::MODEL_VERSION`] when measured; 0 for another tool's figures.
     pub model: u32,
     /// The arguments that made it, after the program's name.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -336,6 +346,32 @@ impl RunInfo {
     /// Whether every shard has come in.
     pub fn is_complete(&self) -> bool {
         self.shards.as_ref().is_none_or(|shards| shards.missing().next().is_none())
+    }
+
+    /// The shards that it lacks, in words, if it lacks any.
+    pub fn missing_shards(&self) -> Option<String> {
+        const LISTED: usize = 12;
+        let shards = self.shards.as_ref().filter(|_| !self.is_complete())?;
+        let mut missing: Vec<_> = shards.missing().take(LISTED + 1).map(|index| index.to_string()).collect();
+        if let Some(last) = missing.get_mut(LISTED) {
+            "…".clone_into(last);
+        }
+        Some(format!(
+            "lacks shard{} {} of {}",
+            if missing.len() == 1 { "" } else { "s" },
+            missing.join(", "),
+            shards.of
+        ))
+    }
+
+    /// Whether no difference between two runs' figures can come from a change in our own model.
+    pub fn has_model_of(&self, other: &RunInfo) -> bool {
+        self.model == other.model || self.model == 0 || other.model == 0
+    }
+
+    /// Whether it passed no extra flags.
+    pub fn has_no_flags(&self) -> bool {
+        self.llc_args.is_empty() && self.clang_args.is_empty()
     }
 
     /// Whether both runs passed the same extra flags.
@@ -386,7 +422,7 @@ impl RunEntry {
     pub fn name(&self) -> String {
         match (&self.info.label, &self.info.commit) {
             (Some(label), _) => label.clone(),
-            (None, Some(commit)) => commit.short().to_owned(),
+            (None, Some(commit)) => commit.to_string(),
             (None, None) => format!("run {}", self.id),
         }
     }

@@ -32,10 +32,23 @@ impl Repo {
     pub fn resolve(&self, revision: &str) -> Result<Oid> {
         let commit = self.git.revparse_single(revision).and_then(|object| object.peel_to_commit());
         commit.map(|commit| commit.id()).map_err(|error| {
-            let way_out =
-                if self.git.is_shallow() { "; the clone is shallow, so try `git fetch --unshallow`" } else { "" };
+            let way_out = self.shallow_hint();
             let folder = self.git.workdir().unwrap_or(self.git.path());
             anyhow!("`{revision}` is no commit of {}: {}{way_out}", folder.display(), error.message())
+        })
+    }
+
+    /// What to add to a message about a missing commit.
+    pub(super) fn shallow_hint(&self) -> &'static str {
+        if self.git.is_shallow() { "; the clone is shallow, so try `git fetch --unshallow`" } else { "" }
+    }
+
+    /// The merge base of a commit and a branch, which may exist on a remote alone.
+    pub(super) fn merge_base(&self, commit: Oid, branch: &str) -> Result<Oid> {
+        let remote =
+            |error| REMOTES.iter().find_map(|remote| self.resolve(&format!("{remote}/{branch}")).ok()).ok_or(error);
+        self.git.merge_base(commit, self.resolve(branch).or_else(remote)?).map_err(|_| {
+            anyhow!("commit {:.10} and {branch} have no common ancestor{}", commit.to_string(), self.shallow_hint())
         })
     }
 

@@ -1,3 +1,8 @@
 //! Results as text, Markdown and HTML.
 
+pub mod comparison;
+pub mod document;
+pub mod junit;
+pub mod runs;
 pub mod site;
+pub mod words;

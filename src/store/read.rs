@@ -22,6 +22,13 @@ impl Store {
         self.read(async |db| entries(db, "commit_id >= ?1 AND commit_id < ?1 || 'g'", prefix).await)
     }
 
+    /// The hashes of the commits that have a run.
+    pub fn measured_commits(&self) -> Result<Vec<String>> {
+        let query = sqlx::query_scalar("SELECT json_group_array(commit_id) FROM runs WHERE commit_id IS NOT NULL");
+        let ids: String = self.read(async |db| Ok(query.fetch_one(db).await?))?;
+        Ok(serde_json::from_str(&ids)?)
+    }
+
     /// The run with this number, if there is one.
     pub fn run(&self, id: RunId) -> Result<Option<RunEntry>> {
         self.read(async |db| find(db, id).await)

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use anyhow::Result;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
-use sqlx::SqliteConnection;
+use sqlx::query::QueryAs;
+use sqlx::sqlite::SqliteArguments;
+use sqlx::{Sqlite, SqliteConnection};
 
 use super::{Store, parts};
 use crate::record::{KernelResult, RunId};
@@ -45,8 +47,18 @@ pub struct History {
 impl Store {
     /// Every suite and target that a run has measured, sorted.
     pub fn lanes(&self) -> Result<Vec<Lane>> {
-        let query = sqlx::query_as("SELECT suite, target FROM lanes ORDER BY suite, target");
-        let lanes: Vec<(String, String)> = self.read(async |db| Ok(query.fetch_all(db).await?))?;
+        self.lanes_from(sqlx::query_as("SELECT suite, target FROM lanes ORDER BY suite, target"))
+    }
+
+    /// The suites and targets that one run measured.
+    pub fn lanes_of(&self, run: RunId) -> Result<Vec<Lane>> {
+        self.lanes_from(
+            sqlx::query_as("SELECT suite, target FROM run_parts JOIN lanes ON id = lane WHERE run = ?").bind(run),
+        )
+    }
+
+    fn lanes_from(&self, query: QueryAs<'_, Sqlite, (String, String), SqliteArguments>) -> Result<Vec<Lane>> {
+        let lanes = self.read(async |db| Ok(query.fetch_all(db).await?))?;
         Ok(lanes.into_iter().map(|(suite, target)| Lane { suite, target }).collect())
     }
 

@@ -103,7 +103,7 @@ impl Store {
                 let (mut level, mut previous) = (0.0, None::<(usize, Total)>);
                 let mut point = |&(position, total): &(usize, Total)| {
                     if let Some((earlier, before)) = previous.replace((position, total))
-                        && runs[earlier].info.model == runs[position].info.model
+                        && runs[earlier].info.has_model_of(&runs[position].info)
                     {
                         level += link(before, total, differences.get(&(before.part, total.part)), metric);
                     }

@@ -1,0 +1,103 @@
+//! Options that choose runs, and rows within them.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail, ensure};
+
+use crate::compare::policy::Pattern;
+use crate::history::{Baseline, Names};
+use crate::record::{KernelResult, Run, RunEntry};
+use crate::store::Store;
+
+/// Where revisions are looked up.
+#[derive(clap::Args)]
+pub struct Repository {
+    /// The git repository in which revisions are looked up
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    pub repo: PathBuf,
+}
+
+impl Repository {
+    pub fn names<'a>(&'a self, store: &'a Store) -> Names<'a> {
+        Names { store, repo: &self.repo }
+    }
+}
+
+/// Which rows to look at.
+#[derive(clap::Args, Default)]
+pub struct Rows {
+    /// Only the kernels whose `suite/kernel` or `kernel` matches; may be repeated
+    #[arg(long, value_name = "GLOB")]
+    filter: Vec<Pattern>,
+    /// Only these targets
+    #[arg(long, value_name = "T,...", value_delimiter = ',')]
+    target: Vec<Pattern>,
+}
+
+impl Rows {
+    fn admits(&self, row: &KernelResult) -> bool {
+        (self.target.is_empty() || self.target.iter().any(|target| target.matches(&row.target)))
+            && (self.filter.is_empty() || self.filter.iter().any(|glob| glob.matches_kernel(&row.suite, &row.kernel)))
+    }
+
+    /// Drops the other rows. To be left with none in any run is an error.
+    pub fn apply(&self, runs: &mut [Run]) -> Result<()> {
+        if self.filter.is_empty() && self.target.is_empty() {
+            return Ok(());
+        }
+        // A chosen kernel's file may have failed whole in another run, under a name that the filter does not match.
+        let file = |row: &KernelResult| (row.suite.clone(), row.target.clone(), row.file.clone());
+        let chosen = runs.iter().flat_map(|run| &run.results).filter(|row| self.admits(row));
+        let files: rustc_hash::FxHashSet<_> = chosen.map(|row| file(row)).collect();
+        ensure!(!files.is_empty(), "no kernel matches --filter and --target; `wavegauge show` without them lists all");
+        for run in runs {
+            run.results.retain(|row| self.admits(row) || (row.is_whole_file() && files.contains(&file(row))));
+        }
+        Ok(())
+    }
+}
+
+/// The two runs of a comparison.
+#[derive(clap::Args)]
+pub struct Sides {
+    /// The run to compare with: a label, an id or a git revision
+    #[arg(required_unless_present = "against")]
+    base: Option<String>,
+    /// The run to judge
+    #[arg(required_unless_present = "against")]
+    head: Option<String>,
+    /// Take as the base the merge base with this branch, or its nearest measured ancestor. Name only the run to
+    /// judge, or none for HEAD
+    #[arg(long, value_name = "BRANCH")]
+    against: Option<String>,
+    #[command(flatten)]
+    repository: Repository,
+    #[command(flatten)]
+    rows: Rows,
+}
+
+impl Sides {
+    /// The base and the head, and how the base was found.
+    pub fn load(&self, store: &Store) -> Result<([Run; 2], Option<Baseline>)> {
+        let (base, head, baseline) = self.find(store)?;
+        let mut runs = store.load_many([base.id, head.id])?;
+        self.rows.apply(&mut runs)?;
+        Ok((runs, baseline))
+    }
+
+    fn find(&self, store: &Store) -> Result<(RunEntry, RunEntry, Option<Baseline>)> {
+        let names = self.repository.names(store);
+        match (&self.against, self.base.as_deref(), &self.head) {
+            (Some(branch), head, None) => {
+                let head = names.run(head.unwrap_or("HEAD"))?;
+                let (base, baseline) = names.baseline(branch, &head)?;
+                Ok((base, head, Some(baseline)))
+            }
+            (None, Some(base), Some(head)) => {
+                let head = names.run(head)?;
+                Ok((names.base(base, &head)?, head, None))
+            }
+            _ => bail!("--against chooses the base, so name only the run to judge"),
+        }
+    }
+}

@@ -1,0 +1,379 @@
+//! One kernel in two runs.
+
+use std::borrow::Cow;
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use serde::{Serialize, Serializer};
+
+use super::statistics::{self, Family};
+use crate::metric::{Better, Metric};
+use crate::record::{KernelResult, RunInfo, Status, median};
+
+/// What became of a kernel. The order is from worst to best news, with what is no news last.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    /// It fails in a way that it did not, or is no longer simulated.
+    NewlyFailing,
+    /// It ran in both, and wrote other values.
+    OutputsChanged,
+    /// Only the base has it.
+    Removed,
+    /// It is `ok` in both, with other code or figures.
+    Changed,
+    /// It failed, and is now `ok`.
+    Fixed,
+    /// Only the head has it.
+    Added,
+    /// It fails as it did.
+    StillFailing,
+    /// It is `ok` in both, with the same code and figures.
+    Unchanged,
+    /// Neither compiler has the target.
+    Skipped,
+}
+
+impl Outcome {
+    /// The words that users see.
+    pub fn name(self) -> &'static str {
+        match self {
+            Outcome::NewlyFailing => "newly failing",
+            Outcome::OutputsChanged => "outputs changed",
+            Outcome::Removed => "removed",
+            Outcome::Changed => "changed",
+            Outcome::Fixed => "fixed",
+            Outcome::Added => "added",
+            Outcome::StillFailing => "still failing",
+            Outcome::Unchanged => "unchanged",
+            Outcome::Skipped => "skipped",
+        }
+    }
+
+    /// Whether both sides are right, so that their figures count.
+    pub fn is_comparable(self) -> bool {
+        matches!(self, Outcome::Changed | Outcome::Unchanged)
+    }
+
+    fn of(base: Option<&KernelResult>, head: Option<&KernelResult>) -> Outcome {
+        use Status::{Ok, Skipped, Unsupported};
+        let is_simulated =
+            |row: Option<&KernelResult>| row.is_some_and(|row| row.metrics.get(Metric::Cycles).is_some());
+        match (base.map(|row| row.status), head.map(|row| row.status)) {
+            (None | Some(Skipped), None | Some(Skipped)) => Outcome::Skipped,
+            (None | Some(Skipped), Some(Ok | Unsupported)) => Outcome::Added,
+            (Some(_), None) => Outcome::Removed,
+            (Some(Ok), Some(Ok)) if is_simulated(base) && !is_simulated(head) => Outcome::NewlyFailing,
+            (Some(Ok), Some(Ok)) => Outcome::Unchanged,
+            (Some(_), Some(Ok)) => Outcome::Fixed,
+            (Some(old), Some(new)) if old == new || (old != Ok && matches!(new, Unsupported | Skipped)) => {
+                Outcome::StillFailing
+            }
+            (_, Some(_)) => Outcome::NewlyFailing,
+        }
+    }
+}
+
+/// What a change in a figure means.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Effect {
+    /// It got worse.
+    Hurt,
+    /// It got better.
+    Helped,
+    /// One side is wrong, or the samples do not show a change.
+    NoVerdict,
+}
+
+impl Effect {
+    /// The effect of moving from `base` to `head`.
+    pub fn of(base: f64, head: f64, better: Better) -> Effect {
+        match (head.total_cmp(&base), better) {
+            (Ordering::Equal, _) => Effect::NoVerdict,
+            (Ordering::Greater, Better::Lower) | (Ordering::Less, Better::Higher) => Effect::Hurt,
+            _ => Effect::Helped,
+        }
+    }
+}
+
+/// A figure that differs.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Change {
+    /// The metric's name.
+    pub metric: Cow<'static, str>,
+    /// The base's figure, or the median of its samples.
+    pub base: f64,
+    /// The head's.
+    pub head: f64,
+    /// What the change means.
+    pub effect: Effect,
+    /// Whether the figures come from samples.
+    pub sampled: bool,
+    /// For repeated samples, the chance of so large a difference between equals.
+    pub p_value: Option<f64>,
+}
+
+impl Change {
+    /// The change as a percentage of the base, unless that is zero.
+    pub fn percent(&self) -> Option<f64> {
+        (self.base != 0.0).then(|| (self.head - self.base) * 100.0 / self.base.abs())
+    }
+
+    /// How much the change matters: positive where it hurt, and about 0.1 for a tenth more cycles.
+    pub fn harm(&self) -> f64 {
+        use Metric::*;
+        let (weight, for_zero) = match Metric::named(&self.metric) {
+            Some(Cycles | Instructions | Occupancy) | None => (1.0, 0.0),
+            Some(Waterfalls) => (0.25, 0.25),
+            Some(VgprSpills | SgprSpills | ScratchBytes) => (0.05, 0.25),
+            Some(Vgprs | Waitcnts | LoopInstructions | ExecutedInstructions) => (0.1, 0.0),
+            // These are parts of the cycles, which have been counted.
+            Some(metric) if is_part_of_cycles(metric) => (0.0001, 0.0),
+            Some(_) => (0.01, 0.0),
+        };
+        let ratio = self.head / self.base;
+        let size = match ratio > 0.0 && ratio.is_finite() {
+            true => weight * ratio.ln().abs(),
+            false => weight * (self.head - self.base).abs().ln_1p() + for_zero,
+        };
+        match self.effect {
+            Effect::Hurt => size,
+            Effect::Helped => -size,
+            Effect::NoVerdict => 0.0,
+        }
+    }
+
+    /// Whether the metric is one of the causes among which the cycles are divided.
+    pub fn is_part_of_cycles(&self) -> bool {
+        Metric::named(&self.metric).is_some_and(is_part_of_cycles)
+    }
+}
+
+fn is_part_of_cycles(metric: Metric) -> bool {
+    metric == Metric::IssueCycles || metric.name().starts_with("stall_")
+}
+
+/// One kernel on one target in two runs.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Row {
+    /// What became of it.
+    pub outcome: Outcome,
+    /// Its result in the base, or that of its whole file.
+    pub base: Option<Arc<KernelResult>>,
+    /// Its result in the head, or that of its whole file.
+    pub head: Option<Arc<KernelResult>>,
+    /// The figures that differ, in the order of the metric table.
+    pub changes: Vec<Change>,
+    /// Why it fails, or how its outputs differ.
+    pub message: Option<String>,
+}
+
+impl Row {
+    /// Compares a pair from [`pair`]. Changes in samples are provisional until [`Row::settle`].
+    pub fn between(base: Option<&Arc<KernelResult>>, head: Option<&Arc<KernelResult>>, info: &RunInfo) -> Row {
+        let outcome = Outcome::of(base.map(|row| &**row), head.map(|row| &**row));
+        let message = head.and_then(|head| match head.status {
+            Status::Ok => (outcome == Outcome::NewlyFailing).then(|| "it is no longer simulated".to_owned()),
+            _ => head.message.clone(),
+        });
+        let mut row = Row { outcome, base: base.cloned(), head: head.cloned(), changes: Vec::new(), message };
+        if let (Some(base), Some(head)) = (base, head)
+            && !Arc::ptr_eq(base, head)
+        {
+            row.changes = changes(base, head, info);
+            if outcome == Outcome::Unchanged && (!row.changes.is_empty() || row.code_changed()) {
+                row.outcome = Outcome::Changed;
+            }
+        }
+        row
+    }
+
+    /// Withdraws the verdicts that do not stand: on wrong code, and on samples that may differ by chance.
+    pub fn settle(&mut self, family: Family) {
+        let is_right = self.outcome.is_comparable();
+        // The static figures of a kernel that cannot be simulated stand against it, but not for it.
+        let stands =
+            [&self.base, &self.head].map(|row| row.as_ref().map(|row| row.status)) == [Some(Status::Unsupported); 2];
+        for change in &mut self.changes {
+            let counts = is_right || (stands && change.effect == Effect::Hurt);
+            if !counts || (change.sampled && !family.accepts(change.p_value, change.percent())) {
+                change.effect = Effect::NoVerdict;
+            }
+        }
+        if is_right && !self.code_changed() && self.changes.iter().all(|change| change.effect == Effect::NoVerdict) {
+            self.outcome = Outcome::Unchanged;
+        }
+    }
+
+    /// The result that names the kernel.
+    pub fn subject(&self) -> &KernelResult {
+        match (&self.base, &self.head) {
+            (Some(base), Some(head)) if head.is_whole_file() => base,
+            (_, Some(row)) | (Some(row), None) => row,
+            (None, None) => unreachable!("a pair has a side"),
+        }
+    }
+
+    /// The change in the metric with this name.
+    pub fn change(&self, metric: &str) -> Option<&Change> {
+        self.changes.iter().find(|change| change.metric == metric)
+    }
+
+    /// How much its figures got worse; negative where they got better.
+    pub fn harm(&self) -> f64 {
+        self.changes.iter().map(Change::harm).sum()
+    }
+
+    /// Where the cycles moved, the stall that moved furthest the same way.
+    pub fn cause(&self) -> Option<&Change> {
+        let cycles = self.change(Metric::Cycles.name())?;
+        let share = |change: &&Change| (change.head - change.base) * (cycles.head - cycles.base);
+        let parts = self.changes.iter().filter(|change| change.is_part_of_cycles() && share(change) > 0.0);
+        parts.max_by(|a, b| share(a).total_cmp(&share(b)))
+    }
+
+    /// Whether its source or its own flags differ.
+    pub fn source_changed(&self) -> bool {
+        self.differs(|row| row.source)
+    }
+
+    /// Whether its grid or arguments differ.
+    pub fn launch_changed(&self) -> bool {
+        self.differs(|row| row.launch)
+    }
+
+    /// Whether its machine code differs.
+    pub fn code_changed(&self) -> bool {
+        self.differs(|row| row.code)
+    }
+
+    fn differs<T: PartialEq>(&self, field: impl Fn(&KernelResult) -> Option<T>) -> bool {
+        matches!([&self.base, &self.head].map(|row| field(row.as_ref()?)), [Some(old), Some(new)] if old != new)
+    }
+}
+
+fn changes(base: &KernelResult, head: &KernelResult, info: &RunInfo) -> Vec<Change> {
+    let exact = head.metrics.iter().filter_map(|(metric, new)| {
+        let (base, head) = (base.metrics.get(metric).filter(|&old| old != new)? as f64, new as f64);
+        let effect = Effect::of(base, head, metric.better());
+        Some(Change { metric: metric.name().into(), base, head, effect, sampled: false, p_value: None })
+    });
+    let sampled = head.samples.iter().filter_map(|(name, new)| {
+        let old = base.samples.get(name)?;
+        let (base, head) = (median(old)?, median(new)?);
+        let (effect, p_value) = (Effect::of(base, head, info.better(name)), statistics::p_value(old, new));
+        (base != head).then(|| Change { metric: name.clone().into(), base, head, effect, sampled: true, p_value })
+    });
+    exact.chain(sampled).collect()
+}
+
+/// Puts failures first, and changed kernels from the most hurt to the most helped.
+pub(super) fn sort_worst_first(rows: &mut [Row]) {
+    rows.sort_by_cached_key(|row| (row.outcome, (-row.harm() * 1e12) as i64));
+}
+
+type Pair<'a> = (Option<&'a Arc<KernelResult>>, Option<&'a Arc<KernelResult>>);
+
+/// Pairs the rows of two runs, each sorted by [`KernelResult::key`]. A row that stands for a whole file pairs with
+/// each of that file's kernels in the other run.
+pub fn pair<'a>(base: &'a [Arc<KernelResult>], head: &'a [Arc<KernelResult>]) -> Vec<Pair<'a>> {
+    let (mut pairs, mut lone) = (Vec::with_capacity(head.len()), Vec::new());
+    let (mut old, mut new) = (base.iter().peekable(), head.iter().peekable());
+    loop {
+        let order = match (old.peek(), new.peek()) {
+            (Some(old), Some(new)) if Arc::ptr_eq(old, new) => Ordering::Equal,
+            (Some(old), Some(new)) => old.key().cmp(&new.key()),
+            (Some(_), None) => Ordering::Less,
+            (None, Some(_)) => Ordering::Greater,
+            (None, None) => break,
+        };
+        lone.extend(order.is_ne().then_some(pairs.len()));
+        pairs.push([old.next_if(|_| order.is_le()), new.next_if(|_| order.is_ge())]);
+    }
+
+    let lone_row = |pair: [Option<&'a Arc<KernelResult>>; 2]| {
+        let (side, row) = (usize::from(pair[0].is_none()), pair[0].or(pair[1])?);
+        Some((side, (&*row.suite, &*row.target, row.file.as_deref()?), row))
+    };
+    let mut files = FxHashMap::default();
+    for &index in &lone {
+        if let Some((side, file, row)) = lone_row(pairs[index]).filter(|(_, _, row)| row.is_whole_file()) {
+            files.insert((side, file), (index, row));
+        }
+    }
+    for &index in &lone {
+        if let Some((side, file, _)) = lone_row(pairs[index])
+            && let Some(&(stand_in, row)) = files.get(&(1 - side, file))
+        {
+            (pairs[index][1 - side], pairs[stand_in]) = (Some(row), [None; 2]);
+        }
+    }
+    pairs.into_iter().filter(|pair| pair.iter().any(Option::is_some)).map(|[old, new]| (old, new)).collect()
+}
+
+/// Writes a whole number without a fraction.
+pub(super) fn number<S: Serializer>(&value: &f64, serializer: S) -> Result<S::Ok, S::Error> {
+    if value as i64 as f64 == value { serializer.serialize_i64(value as i64) } else { serializer.serialize_f64(value) }
+}
+
+impl Serialize for Change {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Wire<'a> {
+            metric: &'a str,
+            #[serde(serialize_with = "number")]
+            base: f64,
+            #[serde(serialize_with = "number")]
+            head: f64,
+            percent: Option<f64>,
+            effect: Effect,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            zero: Option<&'static str>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            p_value: Option<f64>,
+        }
+        let &Change { ref metric, base, head, effect, p_value, .. } = self;
+        let zero = (base == 0.0).then_some("from-zero").or((head == 0.0).then_some("to-zero"));
+        Wire { metric, base, head, percent: self.percent(), effect, zero, p_value }.serialize(serializer)
+    }
+}
+
+impl Serialize for Row {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Wire<'a> {
+            suite: &'a str,
+            kernel: &'a str,
+            target: &'a str,
+            outcome: Outcome,
+            base_status: Option<Status>,
+            head_status: Option<Status>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            message: Option<&'a str>,
+            #[serde(skip_serializing_if = "std::ops::Not::not")]
+            source_changed: bool,
+            #[serde(skip_serializing_if = "std::ops::Not::not")]
+            launch_changed: bool,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            cause: Option<&'a str>,
+            changes: &'a [Change],
+        }
+        let (suite, target, kernel) = self.subject().key();
+        let wire = Wire {
+            suite,
+            kernel,
+            target,
+            outcome: self.outcome,
+            base_status: self.base.as_ref().map(|row| row.status),
+            head_status: self.head.as_ref().map(|row| row.status),
+            message: self.message.as_deref(),
+            source_changed: self.source_changed(),
+            launch_changed: self.launch_changed(),
+            cause: self.cause().map(|change| &*change.metric),
+            changes: &self.changes,
+        };
+        wire.serialize(serializer)
+    }
+}
