@@ -1,7 +1,11 @@
 //! The command line. Each group of commands has a folder, and each command a file.
 
+mod exchange;
+mod history;
 mod measure;
+mod model;
 mod results;
+mod site;
 
 use std::io;
 use std::path::PathBuf;
@@ -47,6 +51,14 @@ enum Command {
     Measure(measure::Command),
     #[command(flatten)]
     Results(results::Command),
+    #[command(flatten)]
+    Model(model::Command),
+    #[command(flatten)]
+    History(history::Command),
+    #[command(flatten)]
+    Site(site::Command),
+    #[command(flatten)]
+    Exchange(exchange::Command),
 }
 
 /// Runs the command line. The status is 0 when done, 1 when a gate failed, 2 when the job could not be done.
@@ -55,6 +67,10 @@ pub fn main() -> ExitCode {
     let outcome = match command {
         Command::Measure(command) => command.run(&common),
         Command::Results(command) => command.run(&common),
+        Command::Model(command) => command.run(&common),
+        Command::History(command) => command.run(&common),
+        Command::Site(command) => command.run(&common),
+        Command::Exchange(command) => command.run(&common),
     };
     outcome.unwrap_or_else(|error| {
         // A reader such as `head` that has seen enough needs no message.

@@ -65,6 +65,11 @@ impl Store {
         &self.path
     }
 
+    /// A number that changes whenever another connection changes the database.
+    pub fn version(&self) -> Result<i64> {
+        self.with_connection(async |db| Ok(sqlx::query_scalar("PRAGMA data_version").fetch_one(db).await?))
+    }
+
     fn connect(path: &Path, create: bool) -> Result<Store> {
         // SQLite gives names such as `:memory:` and `file:x` other meanings; an absolute path has none.
         let file = std::path::absolute(path).context("--db needs the name of a file")?;

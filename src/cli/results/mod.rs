@@ -1,7 +1,7 @@
 //! Commands that read stored runs.
 
 mod compare;
-mod gate;
+pub(super) mod gate;
 mod merge;
 pub(super) mod print;
 mod prune;
