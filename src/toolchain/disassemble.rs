@@ -1,0 +1,55 @@
+//! Turns code objects into text. One disassembler reads every compiler's code, so a figure means the same for all.
+
+use std::fs::{self, File};
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Context, Result, bail};
+
+use super::process::{self, Limits};
+use super::{Scratch, Tool, installed};
+
+/// The newest llvm-objdump.
+#[derive(Debug, Clone)]
+pub struct Disassembler(pub Tool);
+
+impl Disassembler {
+    /// Finds it among the installed ones and beside `llc`.
+    pub fn find(llc: Option<&Tool>) -> Result<Disassembler> {
+        let path = installed::newest_or_beside("llvm-objdump", llc);
+        Tool::probe(&path.context("no llvm-objdump was found; install llvm, or build that target too")?).map(Disassembler)
+    }
+
+    /// The listing of each object, from one process.
+    pub fn listings(&self, flags: &[String], objects: &[&[u8]]) -> Result<Vec<String>> {
+        let scratch = Scratch::new()?;
+        let names: Vec<_> = (0..objects.len()).map(|index| format!("{index}.wavegauge")).collect();
+        let write = |name: &str, bytes: &[u8]| {
+            fs::write(scratch.path().join(name), bytes).with_context(|| format!("cannot write in {}", scratch.path().display()))
+        };
+        names.iter().zip(objects).try_for_each(|(name, bytes)| write(name, bytes))?;
+        let output = scratch.path().join("listing");
+        let mut command = Command::new(&self.0.path);
+        command.current_dir(scratch.path()).args(flags).args(&names);
+        let finished = process::run_with(&mut command, Limits::default(), Some(File::create(&output)?), &mut |_| {})?;
+        if !finished.succeeded() {
+            let said = finished.log.lines().next().unwrap_or("it says nothing");
+            bail!("{} cannot read the code, so a newer LLVM may be needed: {said}", self.0.path.display());
+        }
+        split(&output, &names)
+    }
+}
+
+/// Each file's part begins with a line `NAME:\tfile format ...`.
+fn split(output: &Path, names: &[String]) -> Result<Vec<String>> {
+    let bytes = fs::read(output)?;
+    let whole = String::from_utf8_lossy(&bytes);
+    let (mut rest, mut listings) = (&*whole, Vec::new());
+    for next in &names[1..] {
+        let end = rest.find(&format!("\n{next}:\tfile format")).context("llvm-objdump left out a file")?;
+        listings.push(rest[..end].to_owned());
+        rest = &rest[end..];
+    }
+    listings.push(rest.to_owned());
+    Ok(listings)
+}

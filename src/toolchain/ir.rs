@@ -1,0 +1,200 @@
+//! The outline of a module of textual IR: its functions, who refers to whom, and its target.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::failure::pattern;
+
+/// Calling conventions of functions that the hardware starts.
+const ENTRY_CONVENTIONS: [&str; 9] =
+    ["amdgpu_kernel", "spir_kernel", "amdgpu_ps", "amdgpu_vs", "amdgpu_gs", "amdgpu_cs", "amdgpu_hs", "amdgpu_es", "amdgpu_ls"];
+
+/// A module, as far as its lines show. It need not be valid: a file that fails to parse still has names.
+#[derive(Debug, Default)]
+pub struct Ir {
+    text: String,
+    functions: Vec<Function>,
+    declared: Vec<String>,
+}
+
+#[derive(Debug)]
+struct Function {
+    name: String,
+    is_entry: bool,
+    is_local: bool,
+    /// The lines between its braces.
+    body: Range<usize>,
+    /// The functions that its body names.
+    uses: Vec<usize>,
+}
+
+impl Ir {
+    /// Outlines a module.
+    pub fn new(text: String) -> Ir {
+        let (mut functions, mut declared) = (Vec::new(), Vec::new());
+        let mut open: Option<Function> = None;
+        let mut offset = 0;
+        for line in text.split_inclusive('\n') {
+            let (start, code) = (offset, line.trim());
+            offset += line.len();
+            if let Some(header) = code.strip_prefix("define ") {
+                functions.extend(open.take());
+                let Some(name) = globals(header).next() else { continue };
+                let has = |words: &[&str]| header.split(' ').take_while(|word| !word.starts_with('@')).any(|word| words.contains(&word));
+                let (is_entry, is_local) = (has(&ENTRY_CONVENTIONS), has(&["internal", "private", "available_externally"]));
+                open = Some(Function { name: name.into(), is_entry, is_local, body: 0..0, uses: Vec::new() });
+            } else if let Some(header) = code.strip_prefix("declare ") {
+                declared.extend(globals(header).next().filter(|name| !name.starts_with("llvm.")).map(str::to_owned));
+            }
+            let Some(function) = &mut open else { continue };
+            if function.body.start == 0 && code.split(';').next().is_some_and(|code| code.trim_end().ends_with('{')) {
+                function.body = offset..offset;
+            } else if function.body.start > 0 && code.starts_with('}') {
+                function.body.end = start;
+                functions.extend(open.take());
+            }
+        }
+        functions.extend(open);
+        let index: HashMap<_, _> = functions.iter().enumerate().map(|(at, function)| (function.name.clone(), at)).collect();
+        for function in &mut functions {
+            let code = text[function.body.clone()].lines().filter_map(|line| line.split(';').next());
+            function.uses = code.flat_map(globals).filter_map(|name| index.get(name).copied()).collect();
+        }
+        Ir { text, functions, declared }
+    }
+
+    /// The module's text.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Functions that are declared but not defined, other than intrinsics.
+    pub fn declared(&self) -> &[String] {
+        &self.declared
+    }
+
+    /// The functions that get a row: kernels, shaders, and visible functions that nothing else uses.
+    pub fn entries(&self) -> Vec<&str> {
+        let others = self.functions.iter().enumerate().flat_map(|(at, user)| user.uses.iter().filter(move |&&used| used != at));
+        let used: BTreeSet<_> = others.collect();
+        let rows = self.functions.iter().enumerate().filter(|(at, it)| it.is_entry || !(it.is_local || used.contains(at)));
+        rows.map(|(_, function)| function.name.as_str()).collect()
+    }
+
+    /// The named functions, and all that they can reach.
+    pub fn reachable<'n>(&self, names: impl IntoIterator<Item = &'n str>) -> BTreeSet<&str> {
+        let names: BTreeSet<_> = names.into_iter().collect();
+        let mut pending: Vec<_> = self.functions.iter().filter(|function| names.contains(&*function.name)).collect();
+        let mut reached = BTreeSet::new();
+        while let Some(function) = pending.pop() {
+            if reached.insert(function.name.as_str()) {
+                pending.extend(function.uses.iter().map(|&used| &self.functions[used]));
+            }
+        }
+        reached
+    }
+
+    /// The module with only these functions and what they reach. The others stay, empty, for whatever names them.
+    pub fn only<'n>(&self, names: impl IntoIterator<Item = &'n str>) -> String {
+        let kept = self.reachable(names);
+        let (mut text, mut copied) = (String::new(), 0);
+        for function in self.functions.iter().filter(|it| !kept.contains(&*it.name) && !it.body.is_empty()) {
+            text.extend([&self.text[copied..function.body.start], "  unreachable\n"]);
+            copied = function.body.end;
+        }
+        text.push_str(&self.text[copied..]);
+        // These directives count uses, and some are gone now.
+        text.split_inclusive('\n').filter(|line| !line.trim_start().starts_with("uselistorder")).collect()
+    }
+
+    /// The module's target triple.
+    pub fn triple(&self) -> Option<&str> {
+        let line = self.text.lines().find(|line| line.trim_start().starts_with("target triple"))?;
+        line.split('"').nth(1).filter(|triple| !triple.is_empty() && !triple.starts_with("unknown"))
+    }
+
+    /// Whether it has graphics shaders, which the HSA ABI does not allow.
+    pub fn has_shaders(&self) -> bool {
+        let mut headers = self.text.lines().filter(|line| line.trim_start().starts_with("define "));
+        headers.any(|header| header.split(' ').any(|word| ENTRY_CONVENTIONS[2..].contains(&word)))
+    }
+
+    /// The processors that `"target-cpu"` attributes name. They override llc's `-mcpu`.
+    pub fn processors(&self) -> BTreeSet<&str> {
+        let values = self.text.split("\"target-cpu\"=\"").skip(1);
+        values.filter_map(|rest| rest.split('"').next()).filter(|name| !name.is_empty()).collect()
+    }
+
+    /// The module with its functions set to another processor, and without the features of the old one.
+    pub fn retargeted(&self, target: &str) -> Ir {
+        static CPU: LazyLock<Regex> = LazyLock::new(|| pattern(r#""target-cpu"="[^"]*""#));
+        static FEATURES: LazyLock<Regex> = LazyLock::new(|| pattern(r#""target-features"="[^"]*""#));
+        let text = CPU.replace_all(&self.text, format!(r#""target-cpu"="{target}""#));
+        Ir::new(FEATURES.replace_all(&text, r#""target-features"="""#).into_owned())
+    }
+}
+
+/// The global names in a line.
+fn globals(line: &str) -> impl Iterator<Item = &str> {
+    line.match_indices('@').filter_map(|(at, _)| match line[at + 1..].strip_prefix('"') {
+        Some(quoted) => quoted.split('"').next(),
+        None => line[at + 1..].split(|c: char| !c.is_ascii_alphanumeric() && !"-$._".contains(c)).next(),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::Ir;
+
+    const MODULE: &str = r#"
+declare void @llvm.trap()
+declare void @outside()
+define internal void @leaf() {
+  ret void
+}
+define { i32, i32 } @"odd name"(i32 %x)
+{
+  ; @first is only mentioned
+  ret { i32, i32 } undef
+}
+define amdgpu_kernel void @first() #0 { ; a comment
+  call void @leaf()
+  ret void
+}
+define internal void @dead() {
+  ret void
+}
+"#;
+
+    #[test]
+    fn entries_are_kernels_and_visible_uncalled_functions() {
+        let ir = Ir::new(MODULE.into());
+        assert_eq!(ir.entries(), ["odd name", "first"]);
+        assert_eq!(ir.declared(), ["outside"]);
+        assert_eq!(Vec::from_iter(ir.reachable(["first"])), ["first", "leaf"]);
+        assert_eq!(Vec::from_iter(ir.reachable(["odd name"])), ["odd name"]);
+    }
+
+    #[test]
+    fn only_empties_what_is_not_reached() {
+        let text = Ir::new(MODULE.into()).only(["first"]);
+        assert_eq!(text.matches("unreachable").count(), 2);
+        assert!(text.contains("call void @leaf()") && !text.contains("undef"));
+    }
+
+    proptest! {
+        #[test]
+        fn any_jumble_of_lines_has_an_outline(picks in prop::collection::vec((0..20usize, 0..60usize), 0..30)) {
+            let lines: Vec<_> = MODULE.lines().collect();
+            let cut = |&(line, length): &(usize, usize)| lines[line % lines.len()].chars().take(length).collect::<String>() + "\n";
+            let ir = Ir::new(picks.iter().map(cut).collect());
+            let rest = Ir::new(ir.only([]));
+            prop_assert_eq!(rest.functions.len(), ir.functions.len());
+        }
+    }
+}
