@@ -47,7 +47,7 @@ impl<'r> Reader<'r> {
         }
         if let Some((element, value)) = ELEMENTS.iter().find_map(|&(key, element)| Some((element, table.get(key)?))) {
             table.only(&[value.key])?;
-            return Ok((Arg::Value(listed(value, element)?), None));
+            return Ok((Arg::Value { element, bytes: listed(value, element)? }, None));
         }
         if let Some(bytes) = table.get("local") {
             table.only(&["local"])?;

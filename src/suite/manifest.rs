@@ -11,6 +11,7 @@ use super::find::folder_name;
 use super::plan::{Arg, Plan};
 use super::toml_tree::{self, Node, Result, Table};
 use super::{Expectations, Kernel, Language, Lines, Root, Source, Suite, WholeFile};
+use crate::isa::Target;
 
 const MAX_MANIFEST_BYTES: u64 = 16 << 20;
 const MAX_GRID_ITEMS: u64 = 1 << 28;
@@ -148,8 +149,13 @@ impl Loader<'_> {
     }
 }
 
-fn targets(table: Table<'_>) -> Result<Vec<String>> {
-    table.strings("targets")
+/// The targets that the names and globs under `targets` stand for.
+fn targets(table: Table<'_>) -> Result<Vec<&'static Target>> {
+    let mut targets = Vec::new();
+    for node in table.get("targets").into_iter().flat_map(Node::items) {
+        targets.extend(super::targets_named(node.text()?).map_err(|error| node.mistake(error))?);
+    }
+    Ok(targets)
 }
 
 fn extents(node: Node<'_>, limit: u64) -> Result<[u32; 3]> {

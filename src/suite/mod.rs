@@ -8,13 +8,31 @@ mod npy;
 mod number;
 mod plan;
 mod toml_tree;
+mod types;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use files::{Root, builtin_names, unpack_builtin};
 pub use find::find;
+pub use number::element_name;
 pub use plan::Plan;
+pub use types::element_of;
+
+use crate::isa::Target;
+
+/// The targets that a name or a glob stands for, of which there is at least one.
+pub fn targets_named(pattern: &str) -> anyhow::Result<Vec<&'static Target>> {
+    let pattern = pattern.trim().to_ascii_lowercase();
+    if let Some(target) = Target::named(&pattern) {
+        return Ok(vec![target]);
+    }
+    let glob = globset::Glob::new(&pattern)?.compile_matcher();
+    let targets: Vec<_> = Target::ALL.iter().filter(|target| glob.is_match(target.name)).collect();
+    let known = || Target::ALL.iter().map(|target| target.name).collect::<Vec<_>>().join(", ");
+    anyhow::ensure!(!targets.is_empty(), "unknown target `{pattern}`; the targets are {}", known());
+    Ok(targets)
+}
 
 /// Kernels that are measured and summarised together.
 #[derive(Debug, Clone)]
@@ -26,7 +44,7 @@ pub struct Suite {
     /// The manifest's path as messages should show it, if it has one.
     pub manifest: Option<PathBuf>,
     /// The targets to measure when the command names none; empty for the usual ones.
-    pub targets: Vec<String>,
+    pub targets: Vec<&'static Target>,
     /// Entry points that a manifest names.
     pub kernels: Vec<Kernel>,
     /// Files in which every entry point is measured.
@@ -70,8 +88,8 @@ pub struct Kernel {
     pub entry: Arc<str>,
     /// Where its code comes from.
     pub source: Source,
-    /// Globs of the only targets that it is meant for; empty for all.
-    pub targets: Vec<String>,
+    /// The only targets that it is meant for; empty for all.
+    pub targets: Vec<&'static Target>,
     /// Its launch, unless it is measured statically only.
     pub plan: Option<Arc<Plan>>,
     /// The `expect` file of each argument that has one: its position, and its path relative to the suite.
@@ -98,8 +116,8 @@ pub struct Lines {
 pub struct WholeFile {
     /// The file.
     pub source: Source,
-    /// Globs of the only targets that it is meant for; empty for all.
-    pub targets: Vec<String>,
+    /// The only targets that it is meant for; empty for all.
+    pub targets: Vec<&'static Target>,
     /// What goes before an entry point's name to make a row's name.
     pub prefix: String,
 }

@@ -20,6 +20,7 @@ pub const ELEMENTS: [(&str, Element); 12] = [
     ("f64", Element::F64),
 ];
 
+/// The name that manifests use for a type.
 pub fn element_name(element: Element) -> &'static str {
     ELEMENTS.iter().find(|(_, known)| *known == element).map_or("", |(name, _)| name)
 }

@@ -23,7 +23,7 @@ pub struct Plan {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Arg {
     Buffer { element: Element, length: usize, contents: Contents, expected: Option<Bytes>, tolerance: Tolerance },
-    Value(Bytes),
+    Value { element: Element, bytes: Bytes },
     Local(u32),
 }
 
@@ -47,7 +47,7 @@ impl Plan {
                 expected: expected.clone().map(|bytes| bytes.0),
                 tolerance,
             }),
-            Arg::Value(bytes) => Argument::Value(bytes.0.to_vec()),
+            Arg::Value { bytes, .. } => Argument::Value(bytes.0.to_vec()),
             Arg::Local(bytes) => Argument::Local(*bytes),
         });
         let Plan { grid, block, dimensions, lds, budget, .. } = *self;

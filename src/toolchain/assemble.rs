@@ -49,23 +49,34 @@ impl Assembly {
     /// Makes a code object.
     pub fn assemble(&self, assembler: &Path, target: &str, work: &Path, limits: Limits) -> Result<Attempt<Arc<[u8]>>> {
         // Versions spell the triple differently, and the assembler insists on its own way. Lines keep their numbers.
-        let text: String = self.text.lines().flat_map(|line| [if names_target(line) { "" } else { line }, "\n"]).collect();
+        let text: String =
+            self.text.lines().flat_map(|line| [if names_target(line) { "" } else { line }, "\n"]).collect();
         let (input, output) = (work.join(&self.name), work.join("code.o"));
         fs::write(&input, text).with_context(|| format!("cannot write {}", input.display()))?;
         let (triple, processor) = self.target_id().unwrap_or_default();
         let is_pal = triple.contains("amdpal") || self.text.contains("amdgpu_pal_metadata");
-        let system = if is_pal { "amdpal" } else if triple.contains("mesa3d") { "mesa3d" } else { "amdhsa" };
+        let system = if is_pal {
+            "amdpal"
+        } else if triple.contains("mesa3d") {
+            "mesa3d"
+        } else {
+            "amdhsa"
+        };
         let features = processor.split(':').skip(1).filter_map(|feature| {
             let (name, sign) = feature.split_at_checked(feature.len().checked_sub(1)?)?;
             Some(format!("-mattr={sign}{name}"))
         });
         let mut flags = vec![format!("-triple=amdgcn-amd-{system}"), format!("-mcpu={target}"), "-filetype=obj".into()];
-        flags.extend(features.chain(self.code_object_version().map(|version| format!("--amdhsa-code-object-version={version}"))));
+        flags.extend(
+            features.chain(self.code_object_version().map(|version| format!("--amdhsa-code-object-version={version}"))),
+        );
         let is_wave64 = self.directive(".amdhsa_wavefront_size32") == Some("0");
         // Shaders do not state their wave size, and no file states how it spells 16-bit registers.
         let waves: &[_] = if is_wave64 { &[WAVE64] } else { &["", WAVE64] };
         let mut first_failure = None;
-        for guess in waves.iter().flat_map(|&wave| ["", "-mattr=-real-true16", "-mattr=+real-true16"].map(|half| [wave, half])) {
+        for guess in
+            waves.iter().flat_map(|&wave| ["", "-mattr=-real-true16", "-mattr=+real-true16"].map(|half| [wave, half]))
+        {
             let mut command = Command::new(assembler);
             command.args(&flags).args(guess.iter().filter(|flag| !flag.is_empty())).arg(&input);
             match step("llvm-mc", &mut command, &output, limits)? {
@@ -78,8 +89,12 @@ impl Assembly {
 
     /// Before LLVM 18 only the metadata's own version shows it: 1.1 is code object version 4.
     fn code_object_version(&self) -> Option<u32> {
-        let (_, rest) = self.text.split_once("amdhsa.version:").filter(|_| self.directive(".amdhsa_code_object_version").is_none())?;
-        let minor: u32 = rest.split(|c: char| !c.is_ascii_digit()).filter(|word| !word.is_empty()).nth(1)?.parse().ok()?;
+        let (_, rest) = self
+            .text
+            .split_once("amdhsa.version:")
+            .filter(|_| self.directive(".amdhsa_code_object_version").is_none())?;
+        let minor: u32 =
+            rest.split(|c: char| !c.is_ascii_digit()).filter(|word| !word.is_empty()).nth(1)?.parse().ok()?;
         Some(minor.clamp(1, 2) + 3)
     }
 }

@@ -36,6 +36,8 @@ pub struct Module {
 pub struct Generated {
     /// The code of all that did not fail.
     pub object: Option<Arc<[u8]>>,
+    /// The functions that are only empty stand-ins in it.
+    pub emptied: Vec<String>,
     /// Each failure, with the entry points that it took with it; with none, it stands for the whole file.
     pub failures: Vec<(Failure, Vec<String>)>,
 }
@@ -52,6 +54,10 @@ impl Module {
 
     pub(super) fn add_defaults(&mut self, defaults: impl IntoIterator<Item = String>) {
         self.flags.splice(0..0, defaults);
+    }
+
+    fn output_of(&self, file: &Path) -> PathBuf {
+        self.work.join(file.file_name().unwrap_or_default()).with_extension("o")
     }
 
     /// Whether it is machine IR, which cannot be taken apart by function.
@@ -110,7 +116,8 @@ impl Toolchain {
             "" | "mattr" | "load" | "load-pass-plugin" | "debug-only" | "print-after" | "print-before" => None,
             name => Some(name.to_owned()),
         };
-        let is_last = |at: usize| key(&flags[at]).is_none() || flags[at + 1..].iter().all(|later| key(later) != key(&flags[at]));
+        let is_last =
+            |at: usize| key(&flags[at]).is_none() || flags[at + 1..].iter().all(|later| key(later) != key(&flags[at]));
         let mut command = Command::new(&self.llc.path);
         command.args((0..flags.len()).filter(|&at| is_last(at)).map(|at| &flags[at])).arg(file);
         command
@@ -118,7 +125,7 @@ impl Toolchain {
 
     /// Runs llc once on `file`, which stands in for the module.
     pub fn run_llc(&self, module: &Module, file: &Path, verify: bool) -> Result<Attempt<Finished>> {
-        step("llc", &mut self.llc_command(module, file, verify), &module.work.join("code.o"), self.config.limits)
+        step("llc", &mut self.llc_command(module, file, verify), &module.output_of(file), self.config.limits)
     }
 
     /// Writes a copy of the module in which only these entry points have code.
@@ -135,23 +142,26 @@ impl Toolchain {
         Ok(Ok(path))
     }
 
-    /// Compiles a module.
-    pub fn generate(&self, module: &Module) -> Result<Generated> {
+    /// Compiles a module. A function that `is_wanted` is kept like an entry point, even if others call it.
+    pub fn generate(&self, module: &Module, is_wanted: impl Fn(&str) -> bool) -> Result<Generated> {
         let mut failure = match self.object(module, &module.path)? {
-            Ok(object) => return Ok(Generated { object: Some(object), failures: Vec::new() }),
+            Ok(object) => return Ok(Generated { object: Some(object), ..Generated::default() }),
             Err(failure) if module.is_foreign => self.with_version_hint(failure),
             Err(failure) => failure,
         };
-        failure.message = failure.message.replace(&format!("{}/", module.path.parent().unwrap_or(&module.work).display()), "");
+        failure.message =
+            failure.message.replace(&format!("{}/", module.path.parent().unwrap_or(&module.work).display()), "");
         let ir = match self.outline(module)? {
             Ok(ir) if !module.is_mir() => ir,
-            _ => return Ok(Generated { object: None, failures: vec![(failure, Vec::new())] }),
+            _ => return Ok(Generated { failures: vec![(failure, Vec::new())], ..Generated::default() }),
         };
         let (mut left, mut generated) = (ir.entries(), Generated::default());
+        left.extend(ir.functions().filter(|name| is_wanted(name) && !left.contains(name)).collect::<Vec<_>>());
         loop {
             let mut blamed = self.blame(module, ir, &left, &failure)?;
             let is_first = generated.failures.is_empty();
-            let in_unused_code = failure.function.as_ref().is_some_and(|name| !ir.reachable(left.iter().copied()).contains(&**name));
+            let in_unused_code =
+                failure.function.as_ref().is_some_and(|name| !ir.reachable(left.iter().copied()).contains(&**name));
             if blamed.is_empty() && !(is_first && in_unused_code) {
                 blamed = left.clone();
             }
@@ -170,6 +180,8 @@ impl Toolchain {
                     }
                 }
             }
+            let kept = ir.reachable(left);
+            generated.emptied = ir.functions().filter(|name| !kept.contains(name)).map(str::to_owned).collect();
             generated.failures.retain(|(_, entries)| !entries.is_empty());
             return Ok(generated);
         }
@@ -180,7 +192,11 @@ impl Toolchain {
         if let Some(function) = &failure.function {
             return Ok(entries.iter().copied().filter(|&entry| ir.reachable([entry]).contains(&**function)).collect());
         }
-        if entries.len() < 2 || failure.status == Status::Timeout || is_parse_error(failure) || self.part(module, &[])?.is_err() {
+        if entries.len() < 2
+            || failure.status == Status::Timeout
+            || is_parse_error(failure)
+            || self.part(module, &[])?.is_err()
+        {
             return Ok(Vec::new());
         }
         // The log names no function, so halve the list until one is left.
@@ -203,7 +219,7 @@ impl Toolchain {
         if let Err(failure) = self.run_llc(module, file, true)? {
             return Ok(Err(failure));
         }
-        let path = module.work.join("code.o");
+        let path = module.output_of(file);
         Ok(Ok(fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?.into()))
     }
 
@@ -211,7 +227,8 @@ impl Toolchain {
     pub(super) fn with_version_hint(&self, mut failure: Failure) -> Failure {
         let version = &self.llc.version;
         if failure.log.contains("unable to get target for 'amdg") || failure.log.contains("Producer: ") {
-            failure.message = format!("the IR is too new for LLVM {version}; use a newer one with --llvm ({})", failure.message);
+            failure.message =
+                format!("the IR is too new for LLVM {version}; use a newer one with --llvm ({})", failure.message);
         } else if is_parse_error(&failure) {
             failure.message = format!("{}; the IR is invalid, or too new for LLVM {version}", failure.message);
         }
@@ -221,5 +238,7 @@ impl Toolchain {
 
 /// Only the parser points at its input with a caret.
 fn is_parse_error(failure: &Failure) -> bool {
-    failure.status == Status::CompileError && failure.function.is_none() && failure.log.lines().any(|line| line.trim() == "^")
+    failure.status == Status::CompileError
+        && failure.function.is_none()
+        && failure.log.lines().any(|line| line.trim() == "^")
 }

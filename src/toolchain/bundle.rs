@@ -35,7 +35,11 @@ pub fn members(file: &[u8]) -> Result<Vec<Member>> {
             known => format!("{known:?}"),
         };
         let section = elf.section_by_name(".hip_fatbin");
-        bundles(section.with_context(|| format!("it is code for {host}, with no HIP kernels in it"))?.data()?, true, &mut found)?;
+        bundles(
+            section.with_context(|| format!("it is code for {host}, with no HIP kernels in it"))?.data()?,
+            true,
+            &mut found,
+        )?;
     }
     ensure!(!found.is_empty(), "its bundle holds no finished AMDGPU code; was it built with -fgpu-rdc?");
     Ok(found)
@@ -73,7 +77,10 @@ fn plain(bundle: &[u8], found: &mut Vec<Member>) -> Option<usize> {
         }
         end = end.max(offset + size);
         if name.contains("amdg") && bytes.starts_with(b"\x7fELF") {
-            found.push(Member { features: name.split_once(':').map_or("", |(_, features)| features).into(), bytes: bytes.into() });
+            found.push(Member {
+                features: name.split_once(':').map_or("", |(_, features)| features).into(),
+                bytes: bytes.into(),
+            });
         }
     }
     Some(end.max(bundle.len() - table.len()))

@@ -25,9 +25,12 @@ impl DeviceLibs {
         let mut roots: Vec<PathBuf> = variables.map(PathBuf::from).collect();
         for tree in real.ancestors().skip(2).take(2) {
             roots.push(tree.to_owned());
-            roots.extend(fs::read_dir(tree.join("lib/clang")).into_iter().flatten().flatten().map(|entry| entry.path()));
+            roots
+                .extend(fs::read_dir(tree.join("lib/clang")).into_iter().flatten().flatten().map(|entry| entry.path()));
         }
-        roots.extend(["/opt/rocm", "/usr/lib64", &format!("/usr/lib/{}-linux-gnu", env::consts::ARCH)].map(PathBuf::from));
+        roots.extend(
+            ["/opt/rocm", "/usr/lib64", &format!("/usr/lib/{}-linux-gnu", env::consts::ARCH)].map(PathBuf::from),
+        );
         let mut found = Vec::new();
         for libs in roots.iter().filter_map(|root| DeviceLibs::under(root)) {
             if !found.contains(&libs) {

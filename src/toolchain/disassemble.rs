@@ -1,13 +1,15 @@
 //! Turns code objects into text. One disassembler reads every compiler's code, so a figure means the same for all.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 
 use super::process::{self, Limits};
 use super::{Scratch, Tool, installed};
+use crate::program::{CodeObject, Program};
 
 /// The newest llvm-objdump.
 #[derive(Debug, Clone)]
@@ -17,15 +19,40 @@ impl Disassembler {
     /// Finds it among the installed ones and beside `llc`.
     pub fn find(llc: Option<&Tool>) -> Result<Disassembler> {
         let path = installed::newest_or_beside("llvm-objdump", llc);
-        Tool::probe(&path.context("no llvm-objdump was found; install llvm, or build that target too")?).map(Disassembler)
+        Tool::probe(&path.context("no llvm-objdump was found; install llvm, or build that target too")?)
+            .map(Disassembler)
     }
 
-    /// The listing of each object, from one process.
-    pub fn listings(&self, flags: &[String], objects: &[&[u8]]) -> Result<Vec<String>> {
+    /// Decodes code objects, with one process for all that take the same flags.
+    pub fn programs(&self, objects: &[&[u8]]) -> Vec<Result<Program>> {
+        let mut programs: Vec<_> = objects.iter().map(|_| Err(anyhow!("llvm-objdump left it out"))).collect();
+        let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (at, bytes) in objects.iter().enumerate() {
+            match CodeObject::parse(bytes) {
+                Ok(object) => groups.entry(object.disassembler_args()).or_default().push((at, object)),
+                Err(error) => programs[at] = Err(error.into()),
+            }
+        }
+        for (flags, group) in groups {
+            let bytes: Vec<_> = group.iter().map(|&(at, _)| objects[at]).collect();
+            let listings: Vec<_> = match self.listings(&flags, &bytes) {
+                Ok(listings) => listings.into_iter().map(Ok).collect(),
+                // One bad object ends the process, so find out which.
+                Err(_) => bytes.iter().map(|&one| Ok(self.listings(&flags, &[one])?.remove(0))).collect(),
+            };
+            for ((at, object), listing) in group.into_iter().zip(listings) {
+                programs[at] = listing.and_then(|listing| Ok(Program::new(object, &listing)?));
+            }
+        }
+        programs
+    }
+
+    fn listings(&self, flags: &[String], objects: &[&[u8]]) -> Result<Vec<String>> {
         let scratch = Scratch::new()?;
         let names: Vec<_> = (0..objects.len()).map(|index| format!("{index}.wavegauge")).collect();
         let write = |name: &str, bytes: &[u8]| {
-            fs::write(scratch.path().join(name), bytes).with_context(|| format!("cannot write in {}", scratch.path().display()))
+            fs::write(scratch.path().join(name), bytes)
+                .with_context(|| format!("cannot write in {}", scratch.path().display()))
         };
         names.iter().zip(objects).try_for_each(|(name, bytes)| write(name, bytes))?;
         let output = scratch.path().join("listing");

@@ -49,7 +49,13 @@ pub(super) fn step(tool: &str, command: &mut Command, output: &Path, limits: Lim
         bail!("{tool} has no room for its output in {}; free some, or set TMPDIR", folder.display());
     }
     let (status, message, function) = diagnose(tool, &finished, limits);
-    Ok(Err(Failure { status, message: tidy(&message), function, command: super::shell_line(command), log: finished.log }))
+    Ok(Err(Failure {
+        status,
+        message: tidy(&message),
+        function,
+        command: super::shell_line(command),
+        log: finished.log,
+    }))
 }
 
 fn diagnose(tool: &str, finished: &Finished, limits: Limits) -> (Status, String, Option<String>) {
@@ -68,9 +74,15 @@ fn diagnose(tool: &str, finished: &Finished, limits: Limits) -> (Status, String,
         }
         End::OutOfMemory => {
             let limit = limits.memory >> 20;
-            return (Status::CompilerCrash, format!("{tool} was stopped above {limit} MiB{place}; see --memory"), function);
+            return (
+                Status::CompilerCrash,
+                format!("{tool} was stopped above {limit} MiB{place}; see --memory"),
+                function,
+            );
         }
-        End::TooMuchOutput => return (Status::CompilerCrash, format!("{tool} was stopped for printing without end{place}"), function),
+        End::TooMuchOutput => {
+            return (Status::CompilerCrash, format!("{tool} was stopped for printing without end{place}"), function);
+        }
         End::Status(status) => status,
     };
     if let Some((before, after)) = log.split_once("*** Bad machine code: ") {
@@ -91,7 +103,8 @@ fn diagnose(tool: &str, finished: &Finished, limits: Limits) -> (Status, String,
         let said = log.lines().rfind(|line| !line.trim().is_empty()).unwrap_or("it wrote no output");
         return (Status::CompileError, format!("{tool} ended with {status}: {said}"), None);
     };
-    static FUNCTION: LazyLock<Regex> = LazyLock::new(|| pattern(r"in function '?([^ ':]+)|exceeds limit .* in '([^']+)'"));
+    static FUNCTION: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"in function '?([^ ':]+)|exceeds limit .* in '([^']+)'"));
     let function = FUNCTION.captures(line).and_then(|found| found.get(1).or(found.get(2)));
     (Status::CompileError, format!("{tool}: {line}"), function.map(|name| name.as_str().to_owned()))
 }
@@ -131,7 +144,9 @@ fn after_prefix<'l>(log: &'l str, prefix: &str) -> Option<&'l str> {
 /// Drops what differs from one run to the next: addresses, temporary folders and the program's own path.
 fn tidy(message: &str) -> String {
     static NOISE: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r" ?0x[0-9a-f]{10,},?:?|/[^ ']*/wavegauge-[0-9A-Za-z]{6}/[^/ ]*/|[^ ]*(llc|opt|clang)[^ /:]*: error: ([^ ]*(llc|opt)[^ /:]*: )?")
+        pattern(
+            r" ?0x[0-9a-f]{7,}(:[0-9])?,?:?|/[^ ']*/wavegauge-[0-9A-Za-z]{6}/[^/ ]*/|[^ ]*(llc|opt|clang)[^ /:]*: error: (: error: )?([^ ]*(llc|opt)[^ /:]*: )?",
+        )
     });
     NOISE.replace_all(message, "").chars().filter(|c| !c.is_control()).take(MAX_MESSAGE_CHARS).collect()
 }

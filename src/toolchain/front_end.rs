@@ -12,6 +12,9 @@ use super::{Attempt, Failure, Module, Toolchain, option_name};
 use crate::record::Status;
 use crate::suite::{Language, Source};
 
+/// How the note on IR that names another processor begins.
+pub const RETARGETED: &str = "the IR was retargeted from ";
+
 /// HIP's keywords, for files that do without its headers.
 const HIP_KEYWORDS: [&str; 5] = ["global", "device", "host", "shared", "constant"];
 
@@ -36,14 +39,6 @@ impl Input<'_> {
     /// The file's path on disk.
     pub fn path(&self) -> PathBuf {
         self.folder.join(&*self.source.file)
-    }
-
-    /// The headers that clang read for it, other than the system's.
-    pub fn headers(&self) -> Vec<PathBuf> {
-        let rule = fs::read_to_string(self.work.join("depends")).unwrap_or_default();
-        // Make's syntax: a backslash escapes a space or continues a line.
-        let rule = rule.replace("\\\n", " ").replace("\\ ", "\0").replace("\\#", "#").replace("$$", "$");
-        rule.split_whitespace().skip(2).map(|word| self.folder.join(word.replace('\0', " "))).collect()
     }
 }
 
@@ -74,14 +69,24 @@ impl Toolchain {
         }
         let (clang, target) = (self.clang()?.tool.version.major, input.target);
         let mut trouble = match self.device_libs.first() {
-            None => "no ROCm device libraries were found; install rocm-device-libs, or name them with --device-libs".to_owned(),
-            Some(libs) => format!("the ROCm device libraries in {} lack {target}; name newer ones with --device-libs", libs.folder.display()),
+            None => "no ROCm device libraries were found; install rocm-device-libs, or name them with --device-libs"
+                .to_owned(),
+            Some(libs) => format!(
+                "the ROCm device libraries in {} lack {target}; name newer ones with --device-libs",
+                libs.folder.display()
+            ),
         };
         for libs in self.device_libs.iter().filter(|libs| libs.supports(target)) {
             match self.run_clang(input, &flags, &libs.flags(clang), "linked")? {
                 Ok(path) => return Ok(Ok(module.replaced(path))),
                 Err(failure) if failure.status != Status::CompileError => return Ok(Err(failure)),
-                Err(failure) => trouble = format!("clang {clang} cannot use the device libraries in {} ({})", libs.folder.display(), failure.message),
+                Err(failure) => {
+                    trouble = format!(
+                        "clang {clang} cannot use the device libraries in {} ({})",
+                        libs.folder.display(),
+                        failure.message
+                    )
+                }
             }
         }
         module.why_unlinked = Some(trouble);
@@ -102,19 +107,37 @@ impl Toolchain {
             command.args(["-x", "cl", "-cl-std=CL2.0", "--target=amdgcn-amd-amdhsa", &format!("-mcpu={target}")]);
         }
         // Without the compiler's name in it, the same code is the same object, and comes from the cache.
-        command.args(["-O3", "-c", "-emit-llvm", "-Xclang", "-emit-llvm-uselists", "-fno-ident", "-fno-crash-diagnostics"]);
-        command.args(["-MMD", "-MT", "rule", "-MF"]).arg(input.work.join("depends")).args(libs).args(flags);
+        command.args([
+            "-O3",
+            "-c",
+            "-emit-llvm",
+            "-Xclang",
+            "-emit-llvm-uselists",
+            "-fno-ident",
+            "-fno-crash-diagnostics",
+        ]);
+        command.args(libs).args(flags);
         let opt = self.opt.as_ref().filter(|_| clang.borrowed);
         if opt.is_some() {
             command.args(["-Xclang", "-disable-llvm-passes"]);
         }
         let file = &*input.source.file;
-        command.arg("-I").arg(input.include).arg(if file.starts_with(['-', '@']) { format!("./{file}") } else { file.into() });
+        command.arg("-I").arg(input.include).arg(if file.starts_with(['-', '@']) {
+            format!("./{file}")
+        } else {
+            file.into()
+        });
         let output = input.work.join(format!("{name}.bc"));
         if let Err(failure) = step("clang", &mut command, &output, self.config.limits)? {
             let version = &clang.tool.version;
-            let lacks_target = ["invalid target ID", "unknown target CPU", "unsupported HIP gpu"].iter().any(|sign| failure.message.contains(sign));
-            return Ok(Err(if lacks_target { Failure::new(Status::Skipped, format!("clang {version} lacks {target}")) } else { failure }));
+            let lacks_target = ["invalid target ID", "unknown target CPU", "unsupported HIP gpu"]
+                .iter()
+                .any(|sign| failure.message.contains(sign));
+            return Ok(Err(if lacks_target {
+                Failure::new(Status::Skipped, format!("clang {version} lacks {target}"))
+            } else {
+                failure
+            }));
         }
         let mut opt_flags = vec![opt_level(flags).to_owned()];
         opt_flags.extend(llvm_flags(flags).map(str::to_owned));
@@ -122,7 +145,10 @@ impl Toolchain {
     }
 
     fn optimise(&self, file: &Path, input: Input<'_>, flags: &[String]) -> Result<Attempt<PathBuf>> {
-        let opt = self.opt.as_ref().with_context(|| format!("`opt = true` needs an opt beside {}", self.llc.path.display()))?;
+        let opt = self
+            .opt
+            .as_ref()
+            .with_context(|| format!("`opt = true` needs an opt beside {}", self.llc.path.display()))?;
         let output = input.work.join(format!("optimised-{}.bc", file.file_stem().unwrap_or_default().display()));
         let mut command = Command::new(opt);
         command.arg(format!("-mcpu={}", input.target)).args(flags).arg(file);
@@ -144,11 +170,12 @@ impl Toolchain {
             Some(_) => {}
         }
         let others: Vec<_> = ir.processors().into_iter().filter(|&name| name != input.target).collect();
-        let note = (!others.is_empty()).then(|| format!("the IR was written for {}, and was retargeted", others.join(", ")));
+        let note = (!others.is_empty()).then(|| format!("{RETARGETED}{}", others.join(", ")));
         let rewritten = match &note {
             Some(_) => Some(ir.retargeted(input.target).text().to_owned()),
             // llc takes neither a byte-order mark nor UTF-16.
-            None => (input.source.language == Language::Ir && has_byte_order_mark(&module.path)).then(|| ir.text().to_owned()),
+            None => (input.source.language == Language::Ir && has_byte_order_mark(&module.path))
+                .then(|| ir.text().to_owned()),
         };
         if let Some(text) = rewritten {
             let path = input.work.join(module.path.with_extension("ll").file_name().unwrap_or_default());
@@ -161,7 +188,10 @@ impl Toolchain {
             return Ok(Ok(module));
         }
         triple.push("-O3".into());
-        Ok(self.optimise(&module.path, input, &triple)?.map(|path| module.replaced(path)).map_err(|it| self.with_version_hint(it)))
+        Ok(self
+            .optimise(&module.path, input, &triple)?
+            .map(|path| module.replaced(path))
+            .map_err(|it| self.with_version_hint(it)))
     }
 }
 
@@ -175,10 +205,15 @@ fn lower_mir(mut module: Module) -> Result<Attempt<Module>> {
     let ir = Ir::new(text);
     let text = ir.text();
     let starts = |flag: &str| ["start-after", "start-before"].contains(&option_name(flag));
-    let run_line = text.lines().find_map(|line| line.split_once("RUN:")).map_or("", |(_, command)| command);
-    let run_line = run_line.replace("-run-pass ", "-run-pass=").replace("-start-after ", "-start-after=").replace("-start-before ", "-start-before=");
+    let run_line = ir.run_line().unwrap_or_default();
+    let run_line = run_line
+        .replace("-run-pass ", "-run-pass=")
+        .replace("-start-after ", "-start-after=")
+        .replace("-start-before ", "-start-before=");
     let from_run_line = run_line.split_whitespace().find_map(|flag| match flag.split_once("run-pass=") {
-        Some((_, passes)) => passes.split(',').next().filter(|&pass| pass != "none").map(|pass| format!("-start-before={pass}")),
+        Some((_, passes)) => {
+            passes.split(',').next().filter(|&pass| pass != "none").map(|pass| format!("-start-before={pass}"))
+        }
         None => starts(flag).then(|| flag.to_owned()),
     });
     let has_property = |name: &str, value: &str| text.lines().any(|line| line.split_whitespace().eq([name, value]));
@@ -201,7 +236,8 @@ fn back_end_flags(clang_flags: &[String], llc: u32) -> Vec<String> {
         level => level,
     };
     // Later versions record the code object version in the module.
-    let version = clang_flags.iter().rev().find_map(|flag| flag.strip_prefix("-mcode-object-version=")).filter(|_| llc < 18);
+    let version =
+        clang_flags.iter().rev().find_map(|flag| flag.strip_prefix("-mcode-object-version=")).filter(|_| llc < 18);
     let version = version.map(|version| format!("-amdhsa-code-object-version={version}"));
     llvm_flags(clang_flags).chain([level]).map(str::to_owned).chain(version).collect()
 }

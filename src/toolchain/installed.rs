@@ -51,7 +51,11 @@ impl Tool {
     pub fn probe(path: &Path) -> Result<Tool> {
         let log = process::run(Command::new(path).arg("--version"), Limits::PROBE)?.log;
         let version = Version::parse(&log).with_context(|| {
-            format!("{} does not answer --version as LLVM's tools do: {}", path.display(), log.lines().next().unwrap_or(""))
+            format!(
+                "{} does not answer --version as LLVM's tools do: {}",
+                path.display(),
+                log.lines().next().unwrap_or("")
+            )
         })?;
         Ok(Tool { path: path.to_owned(), version })
     }
@@ -59,7 +63,8 @@ impl Tool {
 
 /// Every installed copy of a program, with its major version, newest first.
 pub fn all(name: &str) -> Vec<(u32, PathBuf)> {
-    let on_path = env::split_paths(&env::var_os("PATH").unwrap_or_default()).filter(|folder| folder.is_absolute()).collect();
+    let on_path =
+        env::split_paths(&env::var_os("PATH").unwrap_or_default()).filter(|folder| folder.is_absolute()).collect();
     let mut folders: Vec<PathBuf> = on_path;
     folders.extend(env::var_os("ROCM_PATH").map(|rocm| Path::new(&rocm).join("llvm/bin")));
     folders.push("/opt/rocm/llvm/bin".into());
@@ -97,8 +102,12 @@ pub(super) fn llc(wanted: Option<&str>) -> Result<PathBuf> {
         Some((path, Err(_))) => {
             let places = ["llc", "bin/llc", "llvm/bin/llc", "build/bin/llc"].map(|place| path.join(place));
             let Some(llc) = places.iter().map(PathBuf::as_path).chain([path]).find(|place| is_program(place)) else {
-                let problem = if path.exists() { "there is no llc in it, nor in its bin" } else { "there is no such folder" };
-                bail!("cannot use {} as LLVM: {problem}; give a major version such as 19, or a build tree", path.display());
+                let problem =
+                    if path.exists() { "there is no llc in it, nor in its bin" } else { "there is no such folder" };
+                bail!(
+                    "cannot use {} as LLVM: {problem}; give a major version such as 19, or a build tree",
+                    path.display()
+                );
             };
             return Ok(std::path::absolute(llc)?);
         }
@@ -110,7 +119,9 @@ pub(super) fn llc(wanted: Option<&str>) -> Result<PathBuf> {
     let others: Vec<_> = installed.iter().map(|(major, _)| major.to_string()).collect();
     let others = if others.is_empty() { "none".into() } else { others.join(", ") };
     match major {
-        Some(major) => bail!("LLVM {major} is not installed (found: {others}); install llvm-{major} and clang-{major}, or give a build tree"),
+        Some(major) => bail!(
+            "LLVM {major} is not installed (found: {others}); install llvm-{major} and clang-{major}, or give a build tree"
+        ),
         None => bail!("no LLVM was found on the PATH; install llvm and clang, or give a build tree with --llvm DIR"),
     }
 }

@@ -9,8 +9,20 @@ use regex::Regex;
 use super::failure::pattern;
 
 /// Calling conventions of functions that the hardware starts.
-const ENTRY_CONVENTIONS: [&str; 9] =
-    ["amdgpu_kernel", "spir_kernel", "amdgpu_ps", "amdgpu_vs", "amdgpu_gs", "amdgpu_cs", "amdgpu_hs", "amdgpu_es", "amdgpu_ls"];
+const ENTRY_CONVENTIONS: [&str; 9] = [
+    "amdgpu_kernel",
+    "spir_kernel",
+    "amdgpu_ps",
+    "amdgpu_vs",
+    "amdgpu_gs",
+    "amdgpu_cs",
+    "amdgpu_hs",
+    "amdgpu_es",
+    "amdgpu_ls",
+];
+
+/// Newer versions of Clang emit each OpenCL kernel's body a second time, as a function with this prefix.
+const KERNEL_TWIN: &str = "__clang_ocl_kern_imp_";
 
 /// A module, as far as its lines show. It need not be valid: a file that fails to parse still has names.
 #[derive(Debug, Default)]
@@ -43,8 +55,11 @@ impl Ir {
             if let Some(header) = code.strip_prefix("define ") {
                 functions.extend(open.take());
                 let Some(name) = globals(header).next() else { continue };
-                let has = |words: &[&str]| header.split(' ').take_while(|word| !word.starts_with('@')).any(|word| words.contains(&word));
-                let (is_entry, is_local) = (has(&ENTRY_CONVENTIONS), has(&["internal", "private", "available_externally"]));
+                let has = |words: &[&str]| {
+                    header.split(' ').take_while(|word| !word.starts_with('@')).any(|word| words.contains(&word))
+                };
+                let (is_entry, is_local) =
+                    (has(&ENTRY_CONVENTIONS), has(&["internal", "private", "available_externally"]));
                 open = Some(Function { name: name.into(), is_entry, is_local, body: 0..0, uses: Vec::new() });
             } else if let Some(header) = code.strip_prefix("declare ") {
                 declared.extend(globals(header).next().filter(|name| !name.starts_with("llvm.")).map(str::to_owned));
@@ -58,7 +73,8 @@ impl Ir {
             }
         }
         functions.extend(open);
-        let index: HashMap<_, _> = functions.iter().enumerate().map(|(at, function)| (function.name.clone(), at)).collect();
+        let index: HashMap<_, _> =
+            functions.iter().enumerate().map(|(at, function)| (function.name.clone(), at)).collect();
         for function in &mut functions {
             let code = text[function.body.clone()].lines().filter_map(|line| line.split(';').next());
             function.uses = code.flat_map(globals).filter_map(|name| index.get(name).copied()).collect();
@@ -76,12 +92,19 @@ impl Ir {
         &self.declared
     }
 
+    /// The functions that it defines.
+    pub fn functions(&self) -> impl Iterator<Item = &str> {
+        self.functions.iter().map(|function| function.name.as_str())
+    }
+
     /// The functions that get a row: kernels, shaders, and visible functions that nothing else uses.
     pub fn entries(&self) -> Vec<&str> {
-        let others = self.functions.iter().enumerate().flat_map(|(at, user)| user.uses.iter().filter(move |&&used| used != at));
+        let others =
+            self.functions.iter().enumerate().flat_map(|(at, user)| user.uses.iter().filter(move |&&used| used != at));
         let used: BTreeSet<_> = others.collect();
-        let rows = self.functions.iter().enumerate().filter(|(at, it)| it.is_entry || !(it.is_local || used.contains(at)));
-        rows.map(|(_, function)| function.name.as_str()).collect()
+        let rows =
+            self.functions.iter().enumerate().filter(|(at, it)| it.is_entry || !(it.is_local || used.contains(at)));
+        rows.map(|(_, function)| function.name.as_str()).filter(|name| !name.starts_with(KERNEL_TWIN)).collect()
     }
 
     /// The named functions, and all that they can reach.
@@ -126,6 +149,16 @@ impl Ir {
     pub fn processors(&self) -> BTreeSet<&str> {
         let values = self.text.split("\"target-cpu\"=\"").skip(1);
         values.filter_map(|rest| rest.split('"').next()).filter(|name| !name.is_empty()).collect()
+    }
+
+    /// The processor that a test's `RUN:` line names.
+    pub fn run_line_processor(&self) -> Option<&str> {
+        self.run_line()?.split("-mcpu=").nth(1)?.split_whitespace().next()
+    }
+
+    /// The first command of one of LLVM's own tests.
+    pub fn run_line(&self) -> Option<&str> {
+        self.text.lines().find_map(|line| line.split_once("RUN:")).map(|(_, command)| command)
     }
 
     /// The module with its functions set to another processor, and without the features of the old one.

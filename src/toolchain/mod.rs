@@ -24,7 +24,7 @@ pub use back_end::{Generated, Module};
 pub use device_libs::DeviceLibs;
 pub use disassemble::Disassembler;
 pub use failure::{Attempt, Failure};
-pub use front_end::Input;
+pub use front_end::{Input, RETARGETED};
 pub use installed::{Tool, Version};
 pub use process::Limits;
 pub use scratch::Scratch;
@@ -59,7 +59,8 @@ pub struct Toolchain {
     pub clang: Option<Clang>,
     /// The processors that llc knows.
     pub targets: BTreeSet<String>,
-    device_libs: Vec<DeviceLibs>,
+    /// The device libraries to try, best first.
+    pub device_libs: Vec<DeviceLibs>,
 }
 
 /// The front end of a toolchain.
@@ -83,14 +84,23 @@ impl Toolchain {
         let (llc, targets) = (llc?, targets?);
         let clang = match own_clang {
             Some(tool) => Some(Clang { tool: tool?, borrowed: false }),
-            None if for_source => installed::newest("clang", llc.version.major).map(|tool| Clang { tool, borrowed: true }),
+            None if for_source => {
+                installed::newest("clang", llc.version.major).map(|tool| Clang { tool, borrowed: true })
+            }
             None => None,
         };
         if let Some(clang) = clang.as_ref().filter(|_| !config.clang_args.is_empty()) {
             check_clang_args(&clang.tool.path, &config.clang_args)?;
         }
         let device_libs = DeviceLibs::find(config.device_libs.as_deref(), &path)?;
-        Ok(Toolchain { config: config.clone(), opt: installed::sibling(&path, "opt"), llc, clang, targets, device_libs })
+        Ok(Toolchain {
+            config: config.clone(),
+            opt: installed::sibling(&path, "opt"),
+            llc,
+            clang,
+            targets,
+            device_libs,
+        })
     }
 
     /// The front end, or an error that says how to get one.
@@ -121,11 +131,16 @@ fn known_targets(llc: &Path, flags: &[String]) -> Result<BTreeSet<String>> {
     command.args(["-march=amdgcn", "-mcpu=help"]).args(flags);
     let log = process::run(&mut command, Limits::PROBE)?.log;
     let processors = log.split("Available features").next().unwrap_or_default();
-    let names = processors.lines().filter(|line| line.contains("processor")).filter_map(|line| line.split_whitespace().next());
+    let names =
+        processors.lines().filter(|line| line.contains("processor")).filter_map(|line| line.split_whitespace().next());
     let targets: BTreeSet<_> = names.filter(|name| name.starts_with("gfx")).map(str::to_owned).collect();
     if targets.is_empty() {
         let said = log.lines().take(2).collect::<Vec<_>>().join("\n");
-        ensure!(flags.is_empty() || log.contains("invalid target"), "{} refuses the flags given to it:\n{said}", llc.display());
+        ensure!(
+            flags.is_empty() || log.contains("invalid target"),
+            "{} refuses the flags given to it:\n{said}",
+            llc.display()
+        );
         bail!("{} has no AMDGPU back end; build it with -DLLVM_TARGETS_TO_BUILD=AMDGPU\n{said}", llc.display());
     }
     Ok(targets)
@@ -150,7 +165,8 @@ fn option_name(flag: &str) -> &str {
 /// A command as it could be typed into a shell.
 pub fn shell_line(command: &Command) -> String {
     let words = std::iter::once(command.get_program()).chain(command.get_args()).map(|word| word.to_string_lossy());
-    let plain = |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_=+./:,@".contains(c));
+    let plain =
+        |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_=+./:,@".contains(c));
     let quote = |word: &str| if plain(word) { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) };
     words.map(|word| quote(&word)).collect::<Vec<_>>().join(" ")
 }

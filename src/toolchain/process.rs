@@ -80,7 +80,12 @@ pub fn run(command: &mut Command, limits: Limits) -> Result<Finished> {
 }
 
 /// Like [`run`], but standard output can go to a file, and `watch` sees all of the log as it comes.
-pub fn run_with(command: &mut Command, limits: Limits, stdout: Option<File>, watch: &mut dyn FnMut(&[u8])) -> Result<Finished> {
+pub fn run_with(
+    command: &mut Command,
+    limits: Limits,
+    stdout: Option<File>,
+    watch: &mut dyn FnMut(&[u8]),
+) -> Result<Finished> {
     let program = Path::new(command.get_program()).to_owned();
     let (pipe, group) = start(command, stdout).with_context(|| format!("cannot run {}", program.display()))?;
     #[cfg(target_os = "linux")]
@@ -115,14 +120,21 @@ fn start(command: &mut Command, stdout: Option<File>) -> io::Result<(PipeReader,
 #[cfg(target_os = "linux")]
 fn restrain(process: libc::pid_t, limits: Limits) {
     let seconds = limits.time.as_secs().saturating_mul(2).saturating_add(60);
-    for (resource, most) in [(libc::RLIMIT_CORE, 0), (libc::RLIMIT_FSIZE, MAX_OUTPUT_BYTES), (libc::RLIMIT_CPU, seconds)] {
+    for (resource, most) in
+        [(libc::RLIMIT_CORE, 0), (libc::RLIMIT_FSIZE, MAX_OUTPUT_BYTES), (libc::RLIMIT_CPU, seconds)]
+    {
         let limit = libc::rlimit { rlim_cur: most, rlim_max: most };
         // SAFETY: `limit` outlives the call, and the old limit is not asked for.
         unsafe { libc::prlimit(process, resource, &limit, std::ptr::null_mut()) };
     }
 }
 
-fn supervise(pipe: PipeReader, group: libc::pid_t, limits: Limits, watch: &mut dyn FnMut(&[u8])) -> io::Result<Finished> {
+fn supervise(
+    pipe: PipeReader,
+    group: libc::pid_t,
+    limits: Limits,
+    watch: &mut dyn FnMut(&[u8]),
+) -> io::Result<Finished> {
     let started = Instant::now();
     let (mut pipe, mut log, mut buffer) = (Some(pipe), Log::default(), vec![0; 1 << 16]);
     let (mut stopped, mut next_check, mut pause) = (None, TICK, Duration::from_micros(50));
@@ -215,7 +227,8 @@ fn resident_bytes(process: libc::pid_t) -> u64 {
 
 fn status_bytes(process: &str, field: &str) -> u64 {
     let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap_or_default();
-    let kibibytes = status.lines().find_map(|line| line.strip_prefix(field)?.trim_end_matches("kB").trim().parse().ok());
+    let kibibytes =
+        status.lines().find_map(|line| line.strip_prefix(field)?.trim_end_matches("kB").trim().parse().ok());
     kibibytes.unwrap_or(0u64) * 1024
 }
 

@@ -27,7 +27,8 @@ pub(super) fn live() -> MutexGuard<'static, Live> {
 
 fn watch_signals() {
     // A signal that was ignored when we started, as under nohup, stays ignored.
-    let Ok(mut signals) = Signals::new([SIGINT, SIGTERM, SIGHUP].into_iter().filter(|&signal| !is_ignored(signal))) else {
+    let Ok(mut signals) = Signals::new([SIGINT, SIGTERM, SIGHUP].into_iter().filter(|&signal| !is_ignored(signal)))
+    else {
         return;
     };
     thread::spawn(move || {
