@@ -22,13 +22,15 @@ pub struct Build<'r> {
     pub(super) units: Vec<Unit<'r>>,
     pub(super) suite_hash: Digest,
     /// Holds the modules' files.
-    _scratch: Scratch,
+    pub(super) scratch: Scratch,
 }
 
 /// What one file gave on one target.
 pub struct Unit<'r> {
     pub job: Job<'r>,
     pub target: &'static Target,
+    /// The folder of the files that tools wrote for it.
+    pub work: Option<PathBuf>,
     /// What llc read, for code that it compiled.
     pub module: Option<Module>,
     /// The code objects: several only from a fat binary, each with what must follow its rows' names.
@@ -46,6 +48,7 @@ impl<'r> Unit<'r> {
         Unit {
             job,
             target,
+            work: None,
             module: None,
             objects: Vec::new(),
             emptied: Vec::new(),
@@ -79,7 +82,7 @@ impl Harness<'_> {
     }
 
     /// Does all that comes before llc. It is a stage apart because only the IR's size shows which jobs are long.
-    pub(super) fn lower<'r>(&self, request: &'r Request, config: &Config) -> Result<Build<'r>> {
+    fn lower<'r>(&self, request: &'r Request, config: &Config) -> Result<Build<'r>> {
         let scratch = Scratch::new()?;
         let files = jobs::files(request, &config.clang_args, &scratch)?;
         let has = |languages: &[Language]| files.jobs.iter().any(|job| languages.contains(&job.source.language));
@@ -106,7 +109,7 @@ impl Harness<'_> {
             },
         )?;
         let units = units.into_iter().flatten().collect();
-        Ok(Build { request, toolchain, units, suite_hash: files.suite_hash, _scratch: scratch })
+        Ok(Build { request, toolchain, units, suite_hash: files.suite_hash, scratch })
     }
 }
 
@@ -119,6 +122,7 @@ struct Tools<'t> {
 
 impl Tools<'_> {
     fn lower<'r>(&self, mut unit: Unit<'r>, work: &Path) -> Result<Unit<'r>> {
+        unit.work = Some(work.to_owned());
         let (job, target) = (&unit.job, unit.target);
         if let (Language::Assembly, Some(assembler)) = (job.source.language, &self.assembler) {
             match Assembly::read(&job.path())?.assemble(assembler, target.name, work, self.config.limits)? {

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use super::{Harness, names};
+use crate::isa::Instruction;
 use crate::program::{Entry, Program};
 use crate::record::{Digest, KernelResult, NewRun, Output, Status};
 use crate::sim::{self, Argument, LaunchError};
@@ -169,6 +170,10 @@ fn analyse(program: &Program, entry: &Entry) -> KernelResult {
     if unresolved.is_empty() {
         let measurement = analysis::measure(program, entry);
         (row.metrics, row.notes) = (measurement.metrics, measurement.notes);
+        let bytes = |it: &Instruction| {
+            program.object.image.bytes.iter().skip(it.address as usize).take(it.size.into()).copied()
+        };
+        row.code = Some(Digest::of(&program.entry_code(entry).flat_map(bytes).collect::<Vec<_>>()));
     } else {
         // Its figures would be those of a part, with the registers that the calling convention reserves.
         let more = if unresolved.len() > 4 { format!(" and {} more", unresolved.len() - 4) } else { String::new() };

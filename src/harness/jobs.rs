@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 
 use super::fingerprint::{Fingerprint, Reader};
-use super::{DEFAULT_TARGETS, Harness, Request};
+use super::{DEFAULT_TARGETS, Harness, Request, SURVEY_TARGET};
 use crate::isa::Target;
 use crate::record::Digest;
 use crate::suite::{Kernel, Language, Root, Source, Suite, WholeFile, targets_named, unpack_builtin};
@@ -196,6 +196,7 @@ fn targets_of(job: &Job<'_>, request: &Request, toolchain: Option<&Toolchain>) -
     };
     match own {
         Some(name) => targets_named(&name).with_context(|| format!("cannot measure {}", job.shown())),
+        None if named.is_empty() && request.is_survey => targets_named(SURVEY_TARGET),
         None if named.is_empty() => Ok(DEFAULT_TARGETS.into_iter().filter_map(Target::named).collect()),
         None => Ok(unique(named.iter().copied())),
     }

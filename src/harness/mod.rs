@@ -3,11 +3,12 @@
 //! The steps are [`Harness::build`] for each compiler, [`time`] if asked for, and [`Harness::finish`].
 
 mod build;
+pub mod explain;
 mod figures;
 mod filter;
 mod fingerprint;
 mod jobs;
-mod names;
+pub mod names;
 mod remeasure;
 mod rows;
 mod timing;
@@ -30,6 +31,9 @@ use crate::suite::Suite;
 /// The targets of a run that names none: one each of CDNA, RDNA 2 and RDNA 3.
 pub const DEFAULT_TARGETS: [&str; 3] = ["gfx942", "gfx1030", "gfx1100"];
 
+/// The target of a survey, which every supported LLVM and every release of the device libraries knows.
+const SURVEY_TARGET: &str = "gfx1030";
+
 /// What to measure.
 #[derive(Debug, Clone, Default)]
 pub struct Request {
@@ -41,6 +45,8 @@ pub struct Request {
     pub filter: Filter,
     /// The part of the work to do here.
     pub shard: Option<Shard>,
+    /// Whether only the entry points are wanted, so that one target will do where none is named.
+    pub is_survey: bool,
 }
 
 /// One of several equal parts of a job.

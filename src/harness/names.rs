@@ -14,7 +14,8 @@ pub fn short(symbol: &str) -> String {
     demangle(symbol, DemangleOptions::new().no_return_type().no_params())
 }
 
-fn full(symbol: &str) -> String {
+/// A symbol's name with its parameters.
+pub fn full(symbol: &str) -> String {
     demangle(symbol, DemangleOptions::new().no_return_type())
 }
 

@@ -49,10 +49,18 @@ impl Harness<'_> {
         new.results.extend(run.results.iter().filter(|row| !has_figures(row)).map(|row| KernelResult::clone(row)));
         for (old, figures) in rows.into_iter().zip(figures) {
             let Ok(mut found) = figures else { bail!("the stored launch of {} does not fit its code", old.name()) };
-            let KernelResult { status, message, mut notes, metrics, outputs, .. } =
+            let KernelResult { status, message, mut notes, metrics, code, outputs, .. } =
                 found.pop().context("an entry point has no figures")?;
             notes.extend(old.notes.iter().filter(|note| note.starts_with(RETARGETED)).cloned());
-            new.results.push(KernelResult { status, message, notes, metrics, outputs, ..KernelResult::clone(old) });
+            new.results.push(KernelResult {
+                status,
+                message,
+                notes,
+                metrics,
+                code,
+                outputs,
+                ..KernelResult::clone(old)
+            });
         }
         new.results.sort_by(|a, b| a.key().cmp(&b.key()));
         Ok(Some(new))

@@ -22,16 +22,16 @@ impl Harness<'_> {
     /// Measures the code of each build. The runs have no label, commit or command yet, and are not stored.
     ///
     /// Code that `store` or an earlier build has seen is not measured again, so store the runs in their order.
-    pub fn finish(&self, builds: Vec<Build<'_>>, store: Option<&Store>) -> Result<Vec<NewRun>> {
+    pub fn finish(&self, builds: &[Build<'_>], store: Option<&Store>) -> Result<Vec<NewRun>> {
         let compilers = builds.iter().filter_map(|build| Some(&build.toolchain.as_ref()?.llc));
         let disassembler = Disassembler::find(compilers.max_by_key(|llc| llc.version.major))?;
         let mut cache = Cache::new(&disassembler, store);
-        builds.into_iter().map(|build| build.finish(self, &mut cache)).collect()
+        builds.iter().map(|build| build.finish(self, &mut cache)).collect()
     }
 }
 
 impl Build<'_> {
-    fn finish(self, harness: &Harness<'_>, cache: &mut Cache<'_>) -> Result<NewRun> {
+    fn finish(&self, harness: &Harness<'_>, cache: &mut Cache<'_>) -> Result<NewRun> {
         let mut run = NewRun { info: self.info(), ..NewRun::default() };
         let digests: Vec<Vec<_>> =
             self.units.iter().map(|unit| unit.objects.iter().map(|(bytes, _)| Digest::of(bytes)).collect()).collect();

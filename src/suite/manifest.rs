@@ -9,7 +9,7 @@ use anyhow::{Context, anyhow};
 use super::argument::{MAX_BUFFER_BYTES, MAX_LDS_BYTES, Reader};
 use super::find::folder_name;
 use super::plan::{Arg, Plan};
-use super::toml_tree::{self, Node, Result, Table};
+use super::toml_tree::{Document, Node, Result, Table};
 use super::{Expectations, Kernel, Language, Lines, Root, Source, Suite, WholeFile};
 use crate::isa::Target;
 
@@ -23,12 +23,8 @@ const LAUNCH_KEYS: [&str; 5] = ["grid", "block", "args", "lds", "budget"];
 pub fn load(root: Root, file: &Path, expectations: Expectations) -> anyhow::Result<Suite> {
     let path = root.show(file);
     let bytes = root.read(file, MAX_MANIFEST_BYTES).with_context(|| format!("cannot read {}", path.display()))?;
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    let line_ends: Vec<_> = text.match_indices('\n').map(|(offset, _)| offset).collect();
-    let line = |offset| line_ends.partition_point(|&end| end < offset) + 1;
-    if let Some(offset) = text.find(|c| c == '\0' || (malformed && c == char::REPLACEMENT_CHARACTER)) {
-        return Err(anyhow!("{}:{}: this is not UTF-8 text; save the file as UTF-8", path.display(), line(offset)));
-    }
+    let document = Document::new(&bytes);
+    let line = |offset| document.line(offset);
     let name = match &root {
         Root::Disk(folder) => folder_name(folder)?,
         Root::Builtin(folder) => folder.display().to_string(),
@@ -36,7 +32,7 @@ pub fn load(root: Root, file: &Path, expectations: Expectations) -> anyhow::Resu
     let (targets, kernels, files) = Default::default();
     let suite = Suite { name: name.into(), root: root.clone(), manifest: Some(path.clone()), targets, kernels, files };
     let loader = Loader { suite, arguments: Reader::new(&root, expectations), line: &line, rows: HashMap::new() };
-    let loaded = toml_tree::parse(&text).and_then(|document| loader.suite(Node { key: "", value: &document }));
+    let loaded = document.read(|top| loader.suite(top));
     loaded.map_err(|mistake| anyhow!("{}:{}: {}", path.display(), line(mistake.offset), mistake.message))
 }
 
@@ -49,8 +45,7 @@ struct Loader<'l> {
 }
 
 impl Loader<'_> {
-    fn suite(mut self, document: Node<'_>) -> Result<Suite> {
-        let top = document.table("a table")?;
+    fn suite(mut self, top: Table<'_>) -> Result<Suite> {
         top.only(&[&["name", "kernel"][..], &SHARED_KEYS].concat())?;
         if let Some(name) = top.get("name") {
             self.suite.name = name.text()?.into();

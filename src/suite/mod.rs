@@ -1,13 +1,14 @@
 //! Kernels to measure: manifests, folders and single files. `docs/manifests.md` describes them for users.
 
 mod argument;
+pub mod draft;
 mod files;
 mod find;
 mod manifest;
 mod npy;
 mod number;
 mod plan;
-mod toml_tree;
+pub(crate) mod toml_tree;
 mod types;
 
 use std::path::{Path, PathBuf};

@@ -54,6 +54,11 @@ impl Plan {
         Launch { grid, block, dimensions, dynamic_lds: lds, args: args.collect(), budget }
     }
 
+    /// The grid and the block, in as many dimensions as the manifest gave.
+    pub fn shape(&self) -> (&[u32], &[u32]) {
+        (&self.grid[..self.dimensions.into()], &self.block[..self.dimensions.into()])
+    }
+
     /// The plan as a blob that needs no other.
     pub fn encode(&self) -> Vec<u8> {
         rmp_serde::to_vec_named(self).expect("a plan is plain data, and a vector takes any write")

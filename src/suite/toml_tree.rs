@@ -1,5 +1,6 @@
 //! Reads a TOML document so that every mistake can be named with its line.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 
 use toml::Spanned;
@@ -16,13 +17,39 @@ pub struct Mistake {
 
 pub type Result<T> = std::result::Result<T, Mistake>;
 
-/// Parses a whole document.
-pub fn parse(text: &str) -> Result<Spanned<DeValue<'_>>> {
-    let table = DeTable::parse(text).map_err(|error| Mistake {
-        offset: error.span().map_or(0, |span| span.start),
-        message: format!("this is not valid TOML: {}", error.message()),
-    })?;
-    Ok(Spanned::new(table.span(), DeValue::Table(table.into_inner())))
+/// The text of a TOML file.
+pub struct Document<'b> {
+    text: Cow<'b, str>,
+    is_malformed: bool,
+    line_ends: Vec<usize>,
+}
+
+impl<'b> Document<'b> {
+    pub fn new(bytes: &'b [u8]) -> Self {
+        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+        let line_ends = text.match_indices('\n').map(|(offset, _)| offset).collect();
+        Document { text, is_malformed, line_ends }
+    }
+
+    /// The number of the line that holds this byte.
+    pub fn line(&self, offset: usize) -> usize {
+        self.line_ends.partition_point(|&end| end < offset) + 1
+    }
+
+    /// Parses it, and hands its top table to `reader`.
+    pub fn read<T>(&self, reader: impl FnOnce(Table<'_>) -> Result<T>) -> Result<T> {
+        if let Some(offset) = self.text.find(|c| c == '\0' || (self.is_malformed && c == char::REPLACEMENT_CHARACTER)) {
+            return Err(Mistake { offset, message: "this is not UTF-8 text; save the file as UTF-8".into() });
+        }
+        let table = DeTable::parse(&self.text).map_err(|error| Mistake {
+            offset: error.span().map_or(0, |span| span.start),
+            message: format!("this is not valid TOML: {}", error.message()),
+        })?;
+        reader(
+            Node { key: "", value: &Spanned::new(table.span(), DeValue::Table(table.into_inner())) }
+                .table("a table")?,
+        )
+    }
 }
 
 /// A value, with the key under which it stands.

@@ -31,18 +31,19 @@ impl Plan {
     }
 }
 
-/// The element of an OpenCL scalar or vector type, or of what it points to.
+/// The element of an OpenCL or C++ scalar or vector type, or of what it points to.
 pub fn element_of(type_name: &str) -> Option<Element> {
-    Some(match type_name.trim_end_matches('*').trim_end_matches(|c: char| c.is_ascii_digit()) {
-        "uchar" => Element::U8,
-        "char" => Element::I8,
-        "ushort" => Element::U16,
+    let pointee = type_name.strip_suffix('*').unwrap_or(type_name).trim_end_matches(" const");
+    Some(match pointee.trim_end_matches(|c: char| c.is_ascii_digit()) {
+        "uchar" | "unsigned char" => Element::U8,
+        "char" | "signed char" => Element::I8,
+        "ushort" | "unsigned short" => Element::U16,
         "short" => Element::I16,
-        "uint" => Element::U32,
+        "uint" | "unsigned int" => Element::U32,
         "int" => Element::I32,
-        "ulong" => Element::U64,
-        "long" => Element::I64,
-        "half" => Element::F16,
+        "ulong" | "unsigned long" | "unsigned long long" => Element::U64,
+        "long" | "long long" => Element::I64,
+        "half" | "__half" => Element::F16,
         "float" => Element::F32,
         "double" => Element::F64,
         _ => return None,

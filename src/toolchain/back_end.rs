@@ -137,7 +137,7 @@ impl Toolchain {
             Ok(ir) => ir.only(entries.iter().copied()),
             Err(failure) => return Ok(Err(failure)),
         };
-        let path = module.work.join(name).with_extension("ll");
+        let path = module.work.join(format!("{name}.ll"));
         fs::write(&path, text).with_context(|| format!("cannot write {}", path.display()))?;
         Ok(Ok(path))
     }

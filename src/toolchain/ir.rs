@@ -97,6 +97,11 @@ impl Ir {
         self.functions.iter().map(|function| function.name.as_str())
     }
 
+    /// Each function's name, and the lines between its braces.
+    pub fn bodies(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.functions.iter().map(|function| (function.name.as_str(), &self.text[function.body.clone()]))
+    }
+
     /// The functions that get a row: kernels, shaders, and visible functions that nothing else uses.
     pub fn entries(&self) -> Vec<&str> {
         let others =

@@ -10,6 +10,8 @@ mod front_end;
 pub mod host;
 pub mod installed;
 pub mod ir;
+mod mir;
+pub mod passes;
 pub mod process;
 mod scratch;
 
@@ -165,8 +167,14 @@ fn option_name(flag: &str) -> &str {
 /// A command as it could be typed into a shell.
 pub fn shell_line(command: &Command) -> String {
     let words = std::iter::once(command.get_program()).chain(command.get_args()).map(|word| word.to_string_lossy());
+    let change = command.get_current_dir().map(|folder| format!("cd {} && ", shell_words([folder.to_string_lossy()])));
+    change.unwrap_or_default() + &shell_words(words)
+}
+
+/// Words as a shell would need them, quoted only where they must be.
+pub fn shell_words(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let plain =
         |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_=+./:,@".contains(c));
     let quote = |word: &str| if plain(word) { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) };
-    words.map(|word| quote(&word)).collect::<Vec<_>>().join(" ")
+    words.into_iter().map(|word| quote(word.as_ref())).collect::<Vec<_>>().join(" ")
 }

@@ -1,6 +1,5 @@
 //! `wavegauge doctor`.
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -9,8 +8,10 @@ use clap::Args;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::cli::{Common, Format};
+use crate::cli::Common;
+use crate::cli::results::print;
 use crate::harness::DEFAULT_TARGETS;
+use crate::report::document::{Document, Line};
 use crate::toolchain::installed::{self, SUPPORTED};
 use crate::toolchain::{Config, Disassembler, Toolchain};
 
@@ -52,16 +53,7 @@ struct Found {
 impl Doctor {
     pub fn run(self, common: &Common) -> Result<ExitCode> {
         let findings = self.examine();
-        let mut out = io::stdout().lock();
-        match common.format {
-            Format::Json => writeln!(out, "{}", serde_json::to_string_pretty(&findings)?)?,
-            Format::Text => findings.write(&mut out)?,
-            Format::Markdown => {
-                writeln!(out, "```")?;
-                findings.write(&mut out)?;
-                writeln!(out, "```")?;
-            }
-        }
+        print::answer(common.format, &findings, || findings.document())?;
         Ok(ExitCode::from(if findings.ready { 0 } else { 2 }))
     }
 
@@ -127,28 +119,23 @@ impl Findings {
         });
     }
 
-    fn write(&self, out: &mut impl Write) -> io::Result<()> {
-        for found in &self.toolchains {
+    fn document(&self) -> Document {
+        let mut document = Document::default();
+        let rows = self.toolchains.iter().map(|found| {
             let lacking: Vec<_> =
                 DEFAULT_TARGETS.into_iter().filter(|&target| !found.targets.iter().any(|it| it == target)).collect();
-            let lacking =
-                if lacking.is_empty() { String::new() } else { format!(", without {}", lacking.join(" or ")) };
-            writeln!(
-                out,
-                "LLVM {:9} {}  {}  {} targets{lacking}",
-                found.version,
-                found.llc,
-                found.pipeline,
-                found.targets.len()
-            )?;
-        }
-        writeln!(out, "Disassembler:     {}", self.disassembler.as_deref().unwrap_or("none"))?;
-        writeln!(
-            out,
-            "Device libraries: {}",
-            if self.device_libs.is_empty() { "none".into() } else { self.device_libs.join("; ") }
-        )?;
-        self.advice.iter().try_for_each(|advice| writeln!(out, "- {advice}"))?;
-        writeln!(out, "{}", if self.ready { "Ready to measure." } else { "Not ready to measure." })
+            let cells =
+                [&found.version, &found.llc, &found.pipeline, &found.targets.len().to_string(), &lacking.join(", ")];
+            cells.map(|cell| Line::from(cell.clone())).into()
+        });
+        document.table(&["LLVM", "llc", "pipeline", ">targets", "default targets that it lacks"], rows);
+        let disassembler = self.disassembler.iter().map(|tool| Line::from("Disassembler: ").then(Line::code(tool)));
+        document.list(
+            disassembler
+                .chain(self.device_libs.iter().map(|libs| Line::from("Device libraries: ").then(Line::code(libs)))),
+        );
+        document.list(self.advice.iter().map(|advice| Line::from(advice.clone())));
+        document.paragraph(if self.ready { "Ready to measure." } else { "Not ready to measure." });
+        document
     }
 }

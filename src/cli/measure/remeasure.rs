@@ -1,6 +1,5 @@
 //! `wavegauge remeasure`.
 
-use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
@@ -11,10 +10,16 @@ use serde_json::json;
 use super::options::jobs;
 use super::progress::Bar;
 use crate::MODEL_VERSION;
-use crate::cli::{Common, Format};
+use crate::cli::Common;
+use crate::cli::results::print;
 use crate::harness::{Cache, Harness};
+use crate::report::document::Document;
+use crate::report::words::count;
 use crate::store::Store;
 use crate::toolchain::Disassembler;
+
+/// The model of runs that another tool measured.
+const FOREIGN: u32 = 0;
 
 /// Measure stored runs again from their code, with this version's analysis and timing model
 #[derive(Args)]
@@ -40,7 +45,11 @@ impl Remeasure {
         let harness = Harness::new(self.jobs, &bar)?;
         let mut cache = Cache::new(&disassembler, (!self.all).then_some(&store));
         let (mut done, mut without_code, mut changed) = (Vec::new(), Vec::new(), 0);
-        for entry in store.runs()?.into_iter().filter(|entry| self.all || entry.info.model != MODEL_VERSION) {
+        for entry in store
+            .runs()?
+            .into_iter()
+            .filter(|entry| entry.info.model != FOREIGN && (self.all || entry.info.model != MODEL_VERSION))
+        {
             let old = store.load(entry.id)?;
             let new = harness.remeasure(&old, &store, &mut cache);
             let Some(new) = new.with_context(|| format!("cannot measure run {} again", entry.id))? else {
@@ -53,20 +62,19 @@ impl Remeasure {
         }
         drop(harness);
         drop(bar);
-        let mut out = io::stdout().lock();
-        if common.format == Format::Json {
-            let summary = json!({ "model": MODEL_VERSION, "remeasured": done, "changed_rows": changed, "without_code": without_code });
-            writeln!(out, "{summary:#}")?;
-        } else {
-            writeln!(
-                out,
-                "Runs measured again with model {MODEL_VERSION}: {}. Rows that changed: {changed}.",
-                done.len()
-            )?;
+        let summary = json!({ "model": MODEL_VERSION, "remeasured": done, "changed_rows": changed, "without_code": without_code });
+        print::answer(common.format, &summary, || {
+            let mut document = Document::default();
+            let (runs, rows) = (count(done.len(), "run"), count(changed, "row"));
+            document.paragraph(format!("Measured {runs} again with model {MODEL_VERSION}; {rows} changed."));
             if !without_code.is_empty() {
-                writeln!(out, "Runs left as they are, because their code is not stored: {}.", without_code.len())?;
+                document.paragraph(format!(
+                    "Left alone, because the code is not stored: {}.",
+                    count(without_code.len(), "run")
+                ));
             }
-        }
+            document
+        })?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -1,6 +1,5 @@
 //! `wavegauge run`.
 
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -8,15 +7,18 @@ use anyhow::Result;
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 
-use super::options::Options;
-use crate::cli::{Common, Format};
+use super::options::{Compiler, Options};
+use crate::cli::Common;
+use crate::cli::results::print;
 use crate::harness::Shard;
 use crate::history::Repo;
-use crate::record::{Commit, Status};
+use crate::record::{self, Commit, Status};
+use crate::report;
+use crate::report::document::{Document, Line};
 use crate::store::Store;
 
-/// How many failures are listed; `show` has them all.
-const LISTED: usize = 20;
+/// How many rows are listed; `show` has them all.
+const LISTED: usize = 30;
 
 /// Compile kernels, simulate them, and store the figures
 #[derive(Args)]
@@ -27,9 +29,8 @@ Examples:
   wavegauge run kernels/ --target gfx90a         every file of code in a folder
   wavegauge run micro -k 'fft*' --llc-arg=-O1    some kernels, with a flag")]
 pub struct Run {
-    /// The compiler: a major version, or a build or install tree [default: the newest installed]
-    #[arg(long, value_name = "N|DIR")]
-    llvm: Option<String>,
+    #[command(flatten)]
+    compiler: Compiler,
     /// A name for the run
     #[arg(long, value_parser = NonEmptyStringValueParser::new(), value_name = "NAME")]
     label: Option<String>,
@@ -49,30 +50,12 @@ pub struct Run {
 impl Run {
     pub fn run(self, common: &Common) -> Result<ExitCode> {
         let commit = self.commit()?;
-        let request = self.options.request(self.shard)?;
+        let request = self.options.inputs.request(self.shard)?;
         let store = Store::create(&common.db)?;
-        let mut new = self.options.measure(&request, self.llvm.as_deref(), &store)?;
+        let mut new = self.options.measure(&request, self.compiler.llvm.as_deref(), &store)?;
         (new.info.label, new.info.commit) = (self.label, commit);
         let run = store.load(store.record(&new)?)?;
-        let mut out = io::BufWriter::new(io::stdout().lock());
-        if common.format == Format::Json {
-            serde_json::to_writer(&mut out, &run)?;
-            writeln!(out)?;
-        } else {
-            let counts: Vec<_> = run.entry.statuses.iter().map(|(status, count)| format!("{count} {status}")).collect();
-            writeln!(out, "Recorded run {}: {}", run.entry.id, counts.join(", "))?;
-            for row in run.results.iter().filter(|row| row.status != Status::Ok).take(LISTED) {
-                writeln!(
-                    out,
-                    "  {} {} {}: {}",
-                    row.name(),
-                    row.target,
-                    row.status,
-                    row.message.as_deref().unwrap_or("")
-                )?;
-            }
-        }
-        out.flush()?;
+        print::answer(common.format, &run, || summary(&run))?;
         Ok(ExitCode::SUCCESS)
     }
 
@@ -83,4 +66,24 @@ impl Run {
         let repo = Repo::open(self.repo.as_deref().unwrap_or(Path::new(".")))?;
         repo.commit(self.commit.as_deref().unwrap_or("HEAD")).map(Some)
     }
+}
+
+/// A small run is shown whole, and a large one by its counts and first failures.
+fn summary(run: &record::Run) -> Document {
+    if run.results.len() <= LISTED {
+        return report::runs::show(run, &[]);
+    }
+    let (mut document, id) = (Document::default(), run.entry.id);
+    document.paragraph(Line::from(format!("Recorded run {id}: ")).then(report::runs::state(&run.entry)));
+    let mut others: Vec<_> = run.results.iter().filter(|row| row.status != Status::Ok).collect();
+    // A target that the compiler lacks needs saying only once.
+    others.dedup_by(|a, b| a.status == Status::Skipped && a.message == b.message);
+    others.sort_by_key(|row| row.status);
+    document.list(others.iter().take(LISTED).map(|row| {
+        let what = Line::code(row.name()).then(format!(" on {}, {}: ", row.target, row.status));
+        let what = if row.status == Status::Skipped { Line::code(&*row.suite).then(", skipped: ") } else { what };
+        what.then(Line::code(row.message.clone().unwrap_or_default()))
+    }));
+    document.paragraph(Line::code(format!("wavegauge show {id}")).then(" prints every row."));
+    document
 }
