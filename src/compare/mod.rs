@@ -1,5 +1,6 @@
 //! Outcomes, totals and the gate's verdict for two runs. `docs/comparing.md` has the rules.
 
+pub mod assembly;
 pub mod gate;
 pub mod policy;
 mod row;
@@ -122,7 +123,8 @@ impl Comparison {
     }
 }
 
-fn ensure_comparable(base: &RunEntry, head: &RunEntry) -> Result<()> {
+/// Refuses runs whose figures cannot be set side by side.
+pub fn ensure_comparable(base: &RunEntry, head: &RunEntry) -> Result<()> {
     for run in [base, head] {
         ensure!(run.info.build_error.is_none(), "{} has no results: its compiler did not build", run.name());
     }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use crate::metric::Metric;
-use crate::record::Status;
+use crate::record::{KernelResult, Status};
 
 /// The limits that hold where a policy says nothing.
 const DEFAULTS: &str = "
@@ -48,9 +48,17 @@ impl Pattern {
         self.text() == name || self.0.is_match(name)
     }
 
-    /// Whether it matches a kernel, with or without its suite.
+    /// Whether it matches a kernel, with or without its suite, and with or without the `file:` of a folder's kernel.
     pub fn matches_kernel(&self, suite: &str, kernel: &str) -> bool {
-        self.matches(kernel) || self.matches(&format!("{suite}/{kernel}"))
+        let in_file = kernel.split_once(':').filter(|(_, name)| !name.starts_with(':'));
+        self.matches(kernel)
+            || in_file.is_some_and(|(_, name)| self.matches(name))
+            || self.matches(&format!("{suite}/{kernel}"))
+    }
+
+    /// Whether it matches a row's kernel, or spells its symbol.
+    pub fn matches_row(&self, row: &KernelResult) -> bool {
+        self.matches_kernel(&row.suite, &row.kernel) || row.symbol.as_deref() == Some(self.text())
     }
 
     /// The glob as it was written.

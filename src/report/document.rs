@@ -54,6 +54,11 @@ impl Line {
         lines.into_iter().reduce(|all, next| all.then(separator).then(next)).unwrap_or_default()
     }
 
+    /// Its pieces, each with its style.
+    pub fn spans(&self) -> &[(Style, String)] {
+        &self.0
+    }
+
     /// The bare text.
     pub fn text(&self) -> String {
         self.terminal(false)

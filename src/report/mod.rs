@@ -1,5 +1,6 @@
 //! Results as text, Markdown and HTML.
 
+pub mod assembly;
 pub mod comparison;
 pub mod document;
 pub mod junit;

@@ -52,6 +52,13 @@ impl Store {
         Store::connect(path, false)
     }
 
+    /// As [`Store::open`], but SQLite refuses every change. It may still undo the half of a write that a kill left.
+    pub fn open_read_only(path: &Path) -> Result<Store> {
+        let store = Store::open(path)?;
+        store.with_connection(async |db| Ok(sqlx::query("PRAGMA query_only = ON").execute(db).await?))?;
+        Ok(store)
+    }
+
     /// Opens a database, creating it and its folder where they are missing.
     pub fn create(path: &Path) -> Result<Store> {
         if let Some(folder) = path.parent() {

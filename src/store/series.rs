@@ -57,6 +57,17 @@ impl Store {
         )
     }
 
+    /// The names of the kernels that a lane has had in any run, sorted.
+    pub fn kernels(&self, lane: &Lane) -> Result<Vec<String>> {
+        let query = sqlx::query_scalar(
+            "SELECT json_group_array(kernel ORDER BY kernel) FROM lanes JOIN series ON lane = lanes.id
+             WHERE suite = ? AND target = ?",
+        );
+        let names: String =
+            self.read(async |db| Ok(query.bind(&lane.suite).bind(&lane.target).fetch_one(db).await?))?;
+        Ok(serde_json::from_str(&names)?)
+    }
+
     fn lanes_from(&self, query: QueryAs<'_, Sqlite, (String, String), SqliteArguments>) -> Result<Vec<Lane>> {
         let lanes = self.read(async |db| Ok(query.fetch_all(db).await?))?;
         Ok(lanes.into_iter().map(|(suite, target)| Lane { suite, target }).collect())

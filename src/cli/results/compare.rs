@@ -12,6 +12,7 @@ use crate::compare::Comparison;
 use crate::compare::gate::Verdict;
 use crate::history::Baseline;
 use crate::record::Run;
+use crate::report::assembly;
 use crate::report::comparison::Review;
 use crate::store::Store;
 
@@ -35,7 +36,7 @@ impl Args {
     pub fn run(self, common: &Common) -> Result<()> {
         let store = Store::open(&common.db)?;
         let (runs, baseline) = self.sides.load(&store)?;
-        Answer::new(&store, &runs, baseline)?.print(common.format, &self.detail, None)
+        Answer::new(&store, &runs, baseline)?.print(&store, common.format, &self.detail, None)
     }
 }
 
@@ -58,14 +59,20 @@ impl Answer {
     }
 
     /// Prints it. `reproduce` is the command that gave it, where one command did.
-    pub fn print(&self, format: Format, detail: &Detail, reproduce: Option<String>) -> Result<()> {
+    pub fn print(&self, store: &Store, format: Format, detail: &Detail, reproduce: Option<String>) -> Result<()> {
         let mut review = Review::of(&self.comparison, self.verdict.as_ref());
         review.rows = review.rows.filter(|_| !detail.all);
         if format != Format::Markdown {
             return print::answer(format, self, || review.document());
         }
         let reproduce = reproduce.unwrap_or_else(|| self.commands());
-        Ok(io::stdout().lock().write_all(Review { reproduce: Some(&reproduce), ..review }.comment().as_bytes())?)
+        // A machine that only merges and gates may have no disassembler, and the verdict needs none.
+        let diffs = assembly::excerpts(store, &self.comparison).unwrap_or_else(|error| {
+            eprintln!("warning: the assembly diffs are left out: {error:#}");
+            Vec::new()
+        });
+        let comment = Review { reproduce: Some(&reproduce), diffs: &diffs, ..review }.comment();
+        Ok(io::stdout().lock().write_all(comment.as_bytes())?)
     }
 
     /// The commands that made both runs, and this one.

@@ -88,7 +88,7 @@ impl Gate {
                 .with_context(|| format!("cannot write {}", path.display()))?;
         }
         let passed = answer.verdict.insert(verdict).passed;
-        answer.print(common.format, &self.options.detail, reproduce)?;
+        answer.print(store, common.format, &self.options.detail, reproduce)?;
         Ok(passed)
     }
 }

@@ -1,6 +1,7 @@
 //! Commands that read stored runs.
 
 mod compare;
+mod diff;
 pub(super) mod gate;
 mod merge;
 pub(super) mod print;
@@ -35,6 +36,11 @@ pub enum Command {
         after_help = "Examples:\n  wavegauge gate old new\n  wavegauge gate --against origin/main --policy gate.toml --junit gate.xml"
     )]
     Gate(gate::Args),
+    /// Show how a kernel's assembly and opcode counts differ between two runs
+    #[command(
+        after_help = "Examples:\n  wavegauge diff old new fft_shared\n  wavegauge diff HEAD~1 HEAD 'shaders/bsdf_*' --target gfx1100 --registers"
+    )]
+    Diff(diff::Args),
     /// Copy the runs of other databases into this one
     #[command(after_help = "Example:\n  wavegauge merge shard-*.db")]
     Merge(merge::Args),
@@ -52,6 +58,7 @@ impl Command {
             Command::Show(args) => args.run(common)?,
             Command::Compare(args) => args.run(common)?,
             Command::Gate(args) => return args.run(common),
+            Command::Diff(args) => args.run(common)?,
             Command::Merge(args) => args.run(common)?,
             Command::Prune(args) => args.run(common)?,
         }

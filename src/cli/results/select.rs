@@ -1,5 +1,6 @@
 //! Options that choose runs, and rows within them.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
@@ -28,16 +29,16 @@ impl Repository {
 pub struct Rows {
     /// Only the kernels whose `suite/kernel` or `kernel` matches; may be repeated
     #[arg(long, value_name = "GLOB")]
-    filter: Vec<Pattern>,
+    pub filter: Vec<Pattern>,
     /// Only these targets
     #[arg(long, value_name = "T,...", value_delimiter = ',')]
-    target: Vec<Pattern>,
+    pub target: Vec<Pattern>,
 }
 
 impl Rows {
     fn admits(&self, row: &KernelResult) -> bool {
         (self.target.is_empty() || self.target.iter().any(|target| target.matches(&row.target)))
-            && (self.filter.is_empty() || self.filter.iter().any(|glob| glob.matches_kernel(&row.suite, &row.kernel)))
+            && (self.filter.is_empty() || self.filter.iter().any(|glob| glob.matches_row(row)))
     }
 
     /// Drops the other rows. To be left with none in any run is an error.
@@ -49,11 +50,25 @@ impl Rows {
         let file = |row: &KernelResult| (row.suite.clone(), row.target.clone(), row.file.clone());
         let chosen = runs.iter().flat_map(|run| &run.results).filter(|row| self.admits(row));
         let files: rustc_hash::FxHashSet<_> = chosen.map(|row| file(row)).collect();
-        ensure!(!files.is_empty(), "no kernel matches --filter and --target; `wavegauge show` without them lists all");
+        ensure!(!files.is_empty(), self.nothing_matches(runs));
         for run in runs {
             run.results.retain(|row| self.admits(row) || (row.is_whole_file() && files.contains(&file(row))));
         }
         Ok(())
+    }
+
+    fn nothing_matches(&self, runs: &[Run]) -> String {
+        let rows = || runs.iter().flat_map(|run| &run.results);
+        let by_name = Rows { filter: self.filter.clone(), target: Vec::new() };
+        let targets: BTreeSet<_> = rows().filter(|row| by_name.admits(row)).map(|row| &*row.target).collect();
+        match self.filter.first().filter(|_| targets.is_empty()).map(Pattern::text) {
+            Some(name) => {
+                let nearest = rows().min_by_key(|row| strsim::levenshtein(&row.kernel, name));
+                let hint = nearest.map(|row| format!("; the nearest is `{}`", row.name())).unwrap_or_default();
+                format!("no kernel matches `{name}`{hint}")
+            }
+            None => format!("no target matches --target; there are results for {}", Vec::from_iter(targets).join(", ")),
+        }
     }
 }
 
