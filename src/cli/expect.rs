@@ -1,0 +1,62 @@
+//! `wavegauge expect`: writes a manifest's expected outputs, from a run on the host.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+
+use super::{Common, Format};
+use crate::toolchain::host::{Action, Expecter, Report, Verdict};
+
+/// Write a manifest's `expect` files, by running its kernels on this machine's CPU
+#[derive(Args)]
+pub struct Expect {
+    /// A suite.toml, or the folder that holds it
+    suite: PathBuf,
+    /// Only the kernels whose names match this glob
+    #[arg(long, value_name = "GLOB")]
+    filter: Option<globset::Glob>,
+    /// Write nothing, and fail unless the files agree with the host
+    #[arg(long)]
+    check: bool,
+    /// How many more times to run each kernel, in other orders and with other legal roundings
+    #[arg(long, default_value_t = 4, value_name = "N")]
+    trials: u32,
+    /// The clang to compile with
+    #[arg(long, default_value = "clang-22")]
+    clang: PathBuf,
+}
+
+impl Expect {
+    pub fn run(self, common: &Common) -> Result<ExitCode> {
+        let manifest = if self.suite.is_dir() { self.suite.join("suite.toml") } else { self.suite };
+        let expecter = Expecter {
+            clang: self.clang,
+            filter: self.filter.map(|glob| glob.compile_matcher()),
+            action: if self.check { Action::Check } else { Action::Write },
+            trials: self.trials,
+        };
+        let reports = expecter.run(&manifest)?;
+        print(&reports, common.format)?;
+        let failed = reports.iter().filter(|report| report.verdict == Verdict::Failed).count();
+        ensure!(failed == 0, "{failed} of {} kernels failed, and their files were left alone", reports.len());
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn print(reports: &[Report], format: Format) -> Result<()> {
+    let mut out = io::stdout().lock();
+    if format == Format::Json {
+        serde_json::to_writer_pretty(&mut out, reports)?;
+        return Ok(writeln!(out)?);
+    }
+    let fence = if format == Format::Markdown { "```\n" } else { "" };
+    let width = reports.iter().map(|report| report.kernel.len()).max().unwrap_or(0);
+    write!(out, "{fence}")?;
+    for Report { kernel, verdict, message } in reports {
+        writeln!(out, "{}", format!("{kernel:width$}  {:9}  {message}", verdict.name()).trim_end())?;
+    }
+    Ok(write!(out, "{fence}")?)
+}

@@ -1,0 +1,197 @@
+//! Makes or checks the `expect` files of a manifest.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use globset::GlobMatcher;
+use npyz::WriterBuilder;
+use rayon::prelude::*;
+use serde::{Serialize, Serializer};
+
+use super::{HostProgram, Trial};
+use crate::data::{Element, Mismatch, Tolerance};
+use crate::sim::{Argument, Buffer};
+use crate::suite::{Expectations, Kernel, Source, Suite};
+
+/// What to do with the host's results.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Action {
+    /// Save them.
+    Write,
+    /// Compare them with the saved ones.
+    Check,
+}
+
+/// What became of one kernel's files.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    /// At least one was new or different.
+    Written,
+    /// They were right already.
+    Unchanged,
+    /// The kernel did not run, is unstable, or disagrees with them.
+    Failed,
+}
+
+impl Verdict {
+    /// The word that users see.
+    pub fn name(self) -> &'static str {
+        match self {
+            Verdict::Written => "written",
+            Verdict::Unchanged => "unchanged",
+            Verdict::Failed => "failed",
+        }
+    }
+}
+
+impl Serialize for Verdict {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
+
+/// One kernel's outcome.
+#[derive(Debug, Clone, Serialize)]
+pub struct Report {
+    /// Its label.
+    pub kernel: String,
+    /// What became of its files.
+    pub verdict: Verdict,
+    /// Why it failed, or how much of its tolerance the trials used.
+    pub message: String,
+}
+
+/// Runs the kernels of a manifest that have `expect` files.
+pub struct Expecter {
+    /// The compiler for the host.
+    pub clang: PathBuf,
+    /// The labels to take; all without it.
+    pub filter: Option<GlobMatcher>,
+    /// What to do with the results.
+    pub action: Action,
+    /// How many trials must agree with the reference.
+    pub trials: u32,
+}
+
+impl Expecter {
+    /// Takes the kernels in the manifest's order, so that one can read a file that an earlier one writes.
+    pub fn run(&self, manifest: &Path) -> Result<Vec<Report>> {
+        let expectations = if self.action == Action::Check { Expectations::Read } else { Expectations::Skip };
+        let mut suite = Suite::load(manifest, expectations)?;
+        let programs = self.compile(&suite);
+        ensure!(!programs.is_empty(), "{} has no such kernel with an `expect` file", manifest.display());
+        let mut reports = Vec::new();
+        for index in 0..suite.kernels.len() {
+            let kernel = &suite.kernels[index];
+            if !self.takes(kernel) {
+                continue;
+            }
+            let outcome = match &programs[&kernel.source] {
+                Ok(program) => self.settle(&suite, kernel, program),
+                Err(error) => Err(anyhow!("{}: {error:#}", kernel.source.file)),
+            };
+            let (verdict, message) = outcome.unwrap_or_else(|error| (Verdict::Failed, format!("{error:#}")));
+            reports.push(Report { kernel: kernel.label.to_string(), verdict, message });
+            if verdict == Verdict::Written {
+                suite = Suite::load(manifest, expectations)?;
+            }
+        }
+        Ok(reports)
+    }
+
+    fn takes(&self, kernel: &Kernel) -> bool {
+        !kernel.expect_files.is_empty() && self.filter.as_ref().is_none_or(|glob| glob.is_match(&*kernel.label))
+    }
+
+    fn compile(&self, suite: &Suite) -> HashMap<Source, Result<HostProgram>> {
+        let mut entries: HashMap<&Source, Vec<&str>> = HashMap::new();
+        for kernel in suite.kernels.iter().filter(|kernel| self.takes(kernel)) {
+            entries.entry(&kernel.source).or_default().push(&kernel.entry);
+        }
+        let compile = |(source, entries): (&Source, Vec<&str>)| {
+            let path = suite.root.show(&*source.file);
+            (source.clone(), HostProgram::compile(&self.clang, &path, &source.clang_args, &entries))
+        };
+        entries.into_par_iter().map(compile).collect()
+    }
+
+    fn settle(&self, suite: &Suite, kernel: &Kernel, program: &HostProgram) -> Result<(Verdict, String)> {
+        let launch = kernel.plan.as_ref().context("it has no grid")?.launch();
+        let runs = (0..=self.trials).into_par_iter().map(|trial| program.run(&kernel.entry, &launch, Trial(trial)));
+        let runs = runs.collect::<Result<Vec<_>>>()?;
+        let (mut used, mut files) = (0.0, Vec::new());
+        for (position, file) in &kernel.expect_files {
+            let Argument::Buffer(buffer) = &launch.args[*position] else { continue };
+            let (path, reference) = (suite.root.show(file), &runs[0][*position]);
+            for (trial, run) in runs.iter().enumerate().skip(1) {
+                used = f64::max(used, tolerance_used(&run[*position], reference, buffer).map_err(|mismatch| {
+                    anyhow!(
+                        "{} is unstable: in trial {trial}, {mismatch}. Look for a race or a branch on a rounded value, or \
+                         widen the tolerance",
+                        file.display()
+                    )
+                })?);
+            }
+            if let Some(Err(mismatch)) = buffer.expected.as_ref().map(|saved| tolerance_used(reference, saved, buffer))
+            {
+                bail!("the host disagrees with {}: {mismatch}", file.display());
+            }
+            files.push((path, npy(buffer.element, reference)?));
+        }
+        files.retain(|(path, bytes)| self.action == Action::Write && fs::read(path).ok().as_ref() != Some(bytes));
+        for (path, bytes) in &files {
+            let folder = path.parent().unwrap_or(Path::new(""));
+            (fs::create_dir_all(folder).and_then(|()| fs::write(path, bytes)))
+                .with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        let message =
+            if used > 0.0 { format!("trials stay within 1/{} of the tolerance", 1.0 / used) } else { String::new() };
+        Ok((if files.is_empty() { Verdict::Unchanged } else { Verdict::Written }, message))
+    }
+}
+
+/// The least part of a buffer's tolerance, as a power of two, that covers the gap between two results; 0 for no gap.
+fn tolerance_used(actual: &[u8], expected: &[u8], buffer: &Buffer) -> Result<f64, Mismatch> {
+    let beyond = |part: f64| {
+        let tolerance = Tolerance { rtol: buffer.tolerance.rtol * part, atol: buffer.tolerance.atol * part };
+        Mismatch::between(actual, expected, buffer.element, tolerance)
+    };
+    if let Some(mismatch) = beyond(1.0) {
+        return Err(mismatch);
+    }
+    if beyond(0.0).is_none() {
+        return Ok(0.0);
+    }
+    let mut part = 1.0;
+    while beyond(part / 2.0).is_none() {
+        part /= 2.0;
+    }
+    Ok(part)
+}
+
+/// A buffer as the contents of a NumPy file.
+pub fn npy(element: Element, bytes: &[u8]) -> Result<Vec<u8>> {
+    fn typed<T: npyz::AutoSerialize + bytemuck::Pod>(bytes: &[u8]) -> Result<Vec<u8>> {
+        let (values, mut file) = (bytemuck::pod_collect_to_vec::<u8, T>(bytes), Vec::new());
+        let options = npyz::WriteOptions::<T>::new().default_dtype().shape(&[values.len() as u64]);
+        let mut writer = options.writer(&mut file).begin_nd()?;
+        writer.extend(values)?;
+        writer.finish()?;
+        Ok(file)
+    }
+    match element {
+        Element::U8 => typed::<u8>(bytes),
+        Element::I8 => typed::<i8>(bytes),
+        Element::U16 | Element::Bf16 => typed::<u16>(bytes),
+        Element::I16 => typed::<i16>(bytes),
+        Element::U32 => typed::<u32>(bytes),
+        Element::I32 => typed::<i32>(bytes),
+        Element::U64 => typed::<u64>(bytes),
+        Element::I64 => typed::<i64>(bytes),
+        Element::F16 => typed::<half::f16>(bytes),
+        Element::F32 => typed::<f32>(bytes),
+        Element::F64 => typed::<f64>(bytes),
+    }
+}
