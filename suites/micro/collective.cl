@@ -56,7 +56,7 @@ kernel GROUP_SIZE(256, 1, 1) void scan_tree(global ushort2 *data) {
 // A running scan along rows, by data-parallel primitives. Each work-item hashes the prefixes that it saw.
 kernel void scan_warp(global uint *out, global const uint *in, int count) {
     uint carry = 0, hash = 0;
-    for (int k = get_global_id(0); k < count; k += get_global_size(0)) {
+    FOR_EACH_ITEM(k, count) {
         uint prefix = carry + warp_prefix_sum(in[k]);
         carry = warp_shuffle(prefix, 31);
         hash = hash * 31 + prefix;
@@ -125,7 +125,7 @@ kernel GROUP_SIZE(256, 1, 1) void histogram(global uint *bins, global const ucha
     local uint own[256];
     own[get_local_id(0)] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (int k = get_global_id(0); k < count; k += get_global_size(0)) {
+    FOR_EACH_ITEM(k, count) {
         uchar4 bytes = in[k];
         for (int b = 0; b < 4; b++)
             atomic_add(&own[bytes[b]], 1u);
@@ -136,7 +136,7 @@ kernel GROUP_SIZE(256, 1, 1) void histogram(global uint *bins, global const ucha
 
 // Amble and Knuth's ordered hash table: a key displaces any smaller one, so the order of insertion leaves no trace.
 kernel void hash_set_insert(global uint *slots, global const uint *keys, uint mask, int count) {
-    for (int k = get_global_id(0); k < count; k += get_global_size(0))
+    FOR_EACH_ITEM(k, count)
         for (uint key = keys[k], slot = pcg_hash(key); key != 0; slot++) {
             uint found = atomic_max(&slots[slot & mask], key);
             key = found == key ? 0 : min(found, key);
@@ -146,7 +146,7 @@ kernel void hash_set_insert(global uint *slots, global const uint *keys, uint ma
 // Softmax over rows of 128 scores, a warp to a row, accumulated as attention weights are.
 kernel void softmax(global float *out, global const float4 *scores, global const float4 *values, int count) {
     float sum = 0.0f;
-    for (int k = get_global_id(0); k < count; k += get_global_size(0)) {
+    FOR_EACH_ITEM(k, count) {
         float4 s = scores[k];
         s -= warp_max(fmax(fmax(s.x, s.y), fmax(s.z, s.w)));
         float4 e = {exp(s.x), exp(s.y), exp(s.z), exp(s.w)};

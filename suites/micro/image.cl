@@ -181,7 +181,7 @@ kernel GROUP_SIZE(16, 16, 1) void anisotropic_diffusion(global float *image, flo
 // Blends layers of 8-bit RGBA with the "over" operator, dividing by 255 exactly.
 kernel void alpha_blend(global uchar4 *canvas, global const uchar4 *layers, int count) {
     uchar4 under = canvas[get_global_id(0)];
-    for (int k = get_global_id(0); k < count; k += get_global_size(0)) {
+    FOR_EACH_ITEM(k, count) {
         int4 over = convert_int4(layers[k]);
         int alpha = over.w >> 2;
         int4 blend = over * alpha + convert_int4(under) * (255 - alpha) + 128;

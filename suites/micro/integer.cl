@@ -95,7 +95,7 @@ kernel void euclid(global uint *out, global const uint2 *pairs) {
 // Signed 64-bit division, by divisors of every length.
 kernel void divide_64(global uint *out, global const long2 *pairs, int count) {
     ulong hash = 0;
-    for (int k = get_global_id(0); k < count; k += get_global_size(0)) {
+    FOR_EACH_ITEM(k, count) {
         long dividend = pairs[k].x >> 1, divisor = pairs[k].y >> (pairs[k].x & 63) | 1;
         hash = hash * 33 + (ulong)(dividend / divisor) + 7 * (ulong)(dividend % divisor);
     }
@@ -105,7 +105,7 @@ kernel void divide_64(global uint *out, global const long2 *pairs, int count) {
 // Division by constants: days since 1 March of the year 0 become Gregorian dates.
 kernel void civil_dates(global uint *out, global const uint *days, int count) {
     uint hash = 0;
-    for (int k = get_global_id(0); k < count; k += get_global_size(0)) {
+    FOR_EACH_ITEM(k, count) {
         uint era = days[k] / 146097, day_of_era = days[k] % 146097;
         uint year = (day_of_era - day_of_era / 1460 + day_of_era / 36524 - day_of_era / 146096) / 365;
         uint day_of_year = day_of_era - (365 * year + year / 4 - year / 100);
@@ -180,7 +180,7 @@ kernel void edit_distance(global uchar *out, global const uchar16 *words, consta
 // Lower bounds in a sorted table: a chain of dependent loads.
 kernel void binary_search(global uint *out, global const uint *table, global const uint *keys, uint size, int count) {
     uint sum = 0;
-    for (int k = get_global_id(0); k < count; k += get_global_size(0)) {
+    FOR_EACH_ITEM(k, count) {
         uint low = 0, high = size;
         while (low < high) {
             uint middle = (low + high) / 2;

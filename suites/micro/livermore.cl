@@ -37,7 +37,7 @@ kernel GROUP_SIZE(256, 1, 1) void iccg(global float *out, global const float *fi
 // Kernel 3.
 kernel void inner_product(global float *out, global const float4 *x, global const float4 *z, int count) {
     float q = 0.0f;
-    for (int k = get_global_id(0); k < count; k += get_global_size(0))
+    FOR_EACH_ITEM(k, count)
         q += dot(x[k], z[k]);
     out[get_global_id(0)] = q;
 }
@@ -89,7 +89,7 @@ kernel void equation_of_state(global float *x, global const float *u, global con
 // Kernel 9: a weighted sum along each row of 13.
 kernel void integrate_predictors(global float *out, global const float *px, constant float *dm, int rows) {
     float sum = 0.0f;
-    for (int row = get_global_id(0); row < rows; row += get_global_size(0)) {
+    FOR_EACH_ITEM(row, rows) {
         global const float *p = px + row * 13;
         sum += dm[6] * p[12] + dm[5] * p[11] + dm[4] * p[10] + dm[3] * p[9] + dm[2] * p[8] + dm[1] * p[7] +
                dm[0] * p[6] + dm[7] * (p[4] + p[5]) + p[2];
@@ -151,7 +151,7 @@ kernel void hydro_2d(global float *out, global const float *zp, global const flo
 // Kernel 22.
 kernel void planck_distribution(global float *out, global const float *u, global const float *v, int count) {
     float sum = 0.0f;
-    for (int k = get_global_id(0); k < count; k += get_global_size(0)) {
+    FOR_EACH_ITEM(k, count) {
         float y = fmin(u[k] / v[k], 20.0f);
         sum += y * y * y / (exp(y) - 1.0f);
     }
@@ -170,7 +170,7 @@ kernel void first_minimum(global uchar *out, global const float *x, int length) 
 // Real roots of quadratics. Whole coefficients make the discriminant, and so each branch, exact.
 kernel void quadratic_roots(global float *out, global const char4 *coefficients, int count) {
     float sum = 0.0f;
-    for (int k = get_global_id(0); k < count; k += get_global_size(0)) {
+    FOR_EACH_ITEM(k, count) {
         float4 c = convert_float4(coefficients[k]);
         float discriminant = c.y * c.y - 4.0f * c.x * c.z;
         if (c.x == 0.0f) {

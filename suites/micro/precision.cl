@@ -4,7 +4,7 @@
 // A leaky filter on packed halves.
 kernel void half_axpy(global half2 *y, global const half2 *x, float gain, int count) {
     half2 sum = y[get_global_id(0)];
-    for (int k = get_global_id(0); k < count; k += get_global_size(0))
+    FOR_EACH_ITEM(k, count)
         sum = sum * 0.75h + x[k] * (half)gain;
     y[get_global_id(0)] = sum;
 }
@@ -21,7 +21,7 @@ kernel void half_matrix_vector(global float *y, global const half4 *matrix, cons
 // Unpacked 16-bit arithmetic: the greatest hard-swish activation, after a softsign, in each pool.
 kernel void half_activation(global half *out, global const half *in, int count) {
     half greatest = -1.0h;
-    for (int k = get_global_id(0); k < count; k += get_global_size(0)) {
+    FOR_EACH_ITEM(k, count) {
         half x = in[k], swish = x * clamp(x * 0.1667h + 0.5h, 0.0h, 1.0h);
         greatest = fmax(greatest * 0.875h, swish / (1.0h + fabs(swish)));
     }
@@ -35,7 +35,7 @@ INLINE ushort to_bfloat(float x) { return (as_uint(x) + 0x7fff + (as_uint(x) >> 
 // rounding, so the result is exact.
 kernel void bfloat_update(global ushort2 *weights, global const ushort2 *gradients, float rate, int count) {
     ushort2 w = weights[get_global_id(0)];
-    for (int k = get_global_id(0); k < count; k += get_global_size(0)) {
+    FOR_EACH_ITEM(k, count) {
         w.x = to_bfloat(fma(-rate, from_bfloat(gradients[k].x), from_bfloat(w.x)));
         w.y = to_bfloat(fma(-rate, from_bfloat(gradients[k].y), from_bfloat(w.y)));
     }
@@ -76,7 +76,7 @@ INLINE double normal_integral(double x) {
 kernel void double_black_scholes(global double *value, global const double2 *options, double rate, double volatility,
                                  int count) {
     double sum = 0.0;
-    for (int k = get_global_id(0); k < count; k += get_global_size(0)) {
+    FOR_EACH_ITEM(k, count) {
         double moneyness = options[k].x - 1.0, years = options[k].y, spread = volatility * sqrt(years);
         double d = (moneyness + rate * years) / spread + 0.5 * spread;
         sum += exponential(moneyness) * normal_integral(d) - exponential(-rate * years) * normal_integral(d - spread);
@@ -88,7 +88,7 @@ kernel void double_black_scholes(global double *value, global const double2 *opt
 kernel void double_compensated_dot(global double *errors, global const double2 *pairs, int count) {
 #pragma OPENCL FP_CONTRACT OFF
     double sum = 0.0, error = 0.0;
-    for (int k = get_global_id(0); k < count; k += get_global_size(0)) {
+    FOR_EACH_ITEM(k, count) {
         double product = pairs[k].x * pairs[k].y, next = sum + product, part = next - sum;
         error += fma(pairs[k].x, pairs[k].y, -product) + ((sum - (next - part)) + (product - part));
         sum = next;

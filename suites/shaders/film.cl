@@ -90,7 +90,7 @@ kernel void film_converge(global uchar *taken, global const float4 *samples, flo
 
 // Splats samples with a compare-and-swap loop. Whole-number values add exactly, in any order.
 kernel void film_splat(global uint *film, global const ushort2 *splats, int count) {
-    for (int k = get_global_id(0); k < count; k += get_global_size(0)) {
+    FOR_EACH_ITEM(k, count) {
         global uint *pixel = &film[splats[k].x];
         uint guess, found = 0;
         do {
@@ -104,7 +104,7 @@ kernel void film_splat(global uint *film, global const ushort2 *splats, int coun
 kernel void film_object_mattes(global uint *out, global const uchar2 *samples, int count) {
     uint objects[6], coverage[6];
     int used = 0;
-    for (int k = get_global_id(0); k < count; k += get_global_size(0)) {
+    FOR_EACH_ITEM(k, count) {
         uint object = samples[k].x % 8;
         int slot = 0;
         while (slot < used && objects[slot] != object)

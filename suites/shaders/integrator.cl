@@ -61,7 +61,7 @@ kernel void path_termination(global float *out, global const uchar4 *vertices, u
                              int count) {
     Random random = random_for(get_global_id(0), seed);
     Path path = {0.0f, 1.0f, 1.0f};
-    for (int k = get_global_id(0); k < count; k += get_global_size(0)) {
+    FOR_EACH_ITEM(k, count) {
         uchar4 vertex = vertices[k];
         Material m = PLAIN_MATERIALS[vertex.y % 5];
         if (vertex.x & TRANSPARENT && m.transmission > 0.0f) {
@@ -112,7 +112,7 @@ kernel GROUP_SIZE(256, 1, 1) void queue_compact(global uint *states, global uint
 kernel GROUP_SIZE(256, 1, 1) void queue_sort(global uint *out, global const uchar *shaders, int count) {
     local uint starts[32], sorted[256];
     uint lane = get_local_id(0), hash = 0;
-    for (int k = get_global_id(0); k < count; k += get_global_size(0)) {
+    FOR_EACH_ITEM(k, count) {
         if (lane < 32)
             starts[lane] = 0;
         barrier(CLK_LOCAL_MEM_FENCE);

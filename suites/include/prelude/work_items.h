@@ -18,3 +18,6 @@ OVERLOAD size_t get_global_id(uint d) { return (uint)(get_group_id(d) * get_loca
 
 // Orders both local and global memory, whatever the flags say.
 OVERLOAD void barrier(uint flags) { WORK_GROUP_BARRIER(); }
+
+// A loop in which the work-items of a one-dimensional grid share the numbers below `count`, neighbours taking neighbours.
+#define FOR_EACH_ITEM(k, count) for (int k = get_global_id(0); k < (count); k += get_global_size(0))
