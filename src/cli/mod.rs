@@ -6,6 +6,7 @@ mod measure;
 mod model;
 mod results;
 mod site;
+mod suites;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -71,6 +72,8 @@ enum Command {
     Site(site::Command),
     #[command(flatten)]
     Exchange(exchange::Command),
+    #[command(flatten)]
+    Suites(suites::Command),
     /// Print a script that completes commands and flags in a shell
     #[command(after_help = "\
 Examples:
@@ -91,6 +94,7 @@ pub fn main() -> ExitCode {
         Command::History(command) => command.run(&common),
         Command::Site(command) => command.run(&common),
         Command::Exchange(command) => command.run(&common),
+        Command::Suites(command) => command.run(&common),
         Command::Completions { shell } => completions(shell),
     });
     outcome.unwrap_or_else(|error| {

@@ -1,6 +1,6 @@
 //! Makes or checks the `expect` files of a manifest.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -76,29 +76,35 @@ pub struct Expecter {
 }
 
 impl Expecter {
-    /// Takes the kernels in the manifest's order, so that one can read a file that an earlier one writes.
+    /// Takes the kernels in parallel. One that reads a file that an earlier one wrote is then run again.
     pub fn run(&self, manifest: &Path) -> Result<Vec<Report>> {
         let expectations = if self.action == Action::Check { Expectations::Read } else { Expectations::Skip };
         let mut suite = Suite::load(manifest, expectations)?;
         let programs = self.compile(&suite);
         ensure!(!programs.is_empty(), "{} has no such kernel with an `expect` file", manifest.display());
-        let mut reports = Vec::new();
-        for index in 0..suite.kernels.len() {
-            let kernel = &suite.kernels[index];
-            if !self.takes(kernel) {
-                continue;
-            }
-            let outcome = match &programs[&kernel.source] {
-                Ok(program) => self.settle(&suite, kernel, program),
-                Err(error) => Err(anyhow!("{}: {error:#}", kernel.source.file)),
-            };
-            let (verdict, message) = outcome.unwrap_or_else(|error| (Verdict::Failed, format!("{error:#}")));
-            reports.push(Report { kernel: kernel.label.to_string(), verdict, message });
-            if verdict == Verdict::Written {
-                suite = Suite::load(manifest, expectations)?;
-            }
+        let mut due: Vec<_> = (0..suite.kernels.len()).filter(|&at| self.takes(&suite.kernels[at])).collect();
+        let mut reports = BTreeMap::new();
+        loop {
+            let report = |&at: &usize| (at, self.report(&suite, &suite.kernels[at], &programs));
+            let fresh: Vec<_> = due.par_iter().map(report).collect();
+            let first_writer = fresh.iter().find(|(_, report)| report.verdict == Verdict::Written).map(|(at, _)| *at);
+            reports.extend(fresh);
+            let Some(first_writer) = first_writer else { return Ok(reports.into_values().collect()) };
+            let before = std::mem::replace(&mut suite, Suite::load(manifest, expectations)?);
+            ensure!(suite.kernels.len() == before.kernels.len(), "{} changed during the run", manifest.display());
+            let has_new_inputs = |&at: &usize| at > first_writer && suite.kernels[at].plan != before.kernels[at].plan;
+            due = reports.keys().copied().filter(has_new_inputs).collect();
         }
-        Ok(reports)
+    }
+
+    fn report(&self, suite: &Suite, kernel: &Kernel, programs: &HashMap<Source, Result<HostProgram>>) -> Report {
+        let outcome = match programs.get(&kernel.source) {
+            Some(Ok(program)) => self.settle(suite, kernel, program),
+            Some(Err(error)) => Err(anyhow!("{}: {error:#}", kernel.source.file)),
+            None => Err(anyhow!("the manifest changed during the run")),
+        };
+        let (verdict, message) = outcome.unwrap_or_else(|error| (Verdict::Failed, format!("{error:#}")));
+        Report { kernel: kernel.label.to_string(), verdict, message }
     }
 
     fn takes(&self, kernel: &Kernel) -> bool {

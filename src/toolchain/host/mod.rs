@@ -9,18 +9,21 @@ mod ir;
 use std::fs;
 use std::io::{Seek, Write};
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
 use tempfile::TempDir;
 
 pub use self::expect::{Action, Expecter, Report, Verdict, npy};
+use super::{Tool, installed};
 use crate::sim::{Argument, Launch};
 use crate::suite::{Language, unpack_builtin};
 
 /// How long one launch may take.
 const SECONDS: u32 = 120;
+/// The first with opaque pointers, and with half-precision arithmetic on x86.
+const OLDEST_CLANG: u32 = 15;
 
 /// One of the ways in which a correct GPU could run a kernel.
 ///
@@ -35,6 +38,21 @@ impl Trial {
     pub const REFERENCE: Trial = Trial(0);
 }
 
+/// The clang to compile for the host with: the one named, or the newest installed.
+pub fn clang(named: Option<&Path>) -> Result<PathBuf> {
+    let clang = match named {
+        Some(path) => Tool::probe(path)?,
+        None => installed::newest("clang", u32::MAX).context("no clang was found; install one, or use --clang")?,
+    };
+    ensure!(
+        clang.version.major >= OLDEST_CLANG,
+        "{} is version {}, and running on the host needs {OLDEST_CLANG} or later; name another with --clang",
+        clang.path.display(),
+        clang.version
+    );
+    Ok(clang.path)
+}
+
 /// Some kernels of one file, compiled for the host.
 pub struct HostProgram {
     folder: TempDir,
@@ -42,7 +60,7 @@ pub struct HostProgram {
 }
 
 impl HostProgram {
-    /// Compiles OpenCL C, HIP or IR with `clang`, which must be version 15 or later. Of `clang_args`, only the
+    /// Compiles OpenCL C, HIP or IR with what [`clang`] gives. Of `clang_args`, only the
     /// preprocessor's (`-D`, `-U`, `-I`) apply.
     pub fn compile(clang: &Path, source: &Path, clang_args: &[String], entries: &[&str]) -> Result<HostProgram> {
         let folder = TempDir::with_prefix("wavegauge-host-").context("cannot make a temporary folder")?;

@@ -7,8 +7,8 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use clap::Args;
 
-use super::{Common, Format};
-use crate::toolchain::host::{Action, Expecter, Report, Verdict};
+use crate::cli::{Common, Format};
+use crate::toolchain::host::{self, Action, Expecter, Report, Verdict};
 
 /// Write a manifest's `expect` files, by running its kernels on this machine's CPU
 #[derive(Args)]
@@ -16,24 +16,24 @@ pub struct Expect {
     /// A suite.toml, or the folder that holds it
     suite: PathBuf,
     /// Only the kernels whose names match this glob
-    #[arg(long, value_name = "GLOB")]
+    #[arg(short = 'k', long = "kernel", visible_alias = "filter", value_name = "GLOB")]
     filter: Option<globset::Glob>,
     /// Write nothing, and fail unless the files agree with the host
     #[arg(long)]
     check: bool,
     /// How many more times to run each kernel, in other orders and with other legal roundings
-    #[arg(long, default_value_t = 4, value_name = "N")]
+    #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u32).range(..=1000), value_name = "N")]
     trials: u32,
-    /// The clang to compile with
-    #[arg(long, default_value = "clang-22")]
-    clang: PathBuf,
+    /// The clang to compile for the host with [default: the newest installed]
+    #[arg(long, value_name = "PROGRAM")]
+    clang: Option<PathBuf>,
 }
 
 impl Expect {
     pub fn run(self, common: &Common) -> Result<ExitCode> {
         let manifest = if self.suite.is_dir() { self.suite.join("suite.toml") } else { self.suite };
         let expecter = Expecter {
-            clang: self.clang,
+            clang: host::clang(self.clang.as_deref())?,
             filter: self.filter.map(|glob| glob.compile_matcher()),
             action: if self.check { Action::Check } else { Action::Write },
             trials: self.trials,

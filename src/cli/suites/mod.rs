@@ -1,0 +1,22 @@
+//! Commands that make suites, and their expected outputs.
+
+mod expect;
+
+use std::process::ExitCode;
+
+use clap::Subcommand;
+
+use super::Common;
+
+#[derive(Subcommand)]
+pub enum Command {
+    Expect(expect::Expect),
+}
+
+impl Command {
+    pub fn run(self, common: &Common) -> anyhow::Result<ExitCode> {
+        match self {
+            Command::Expect(command) => command.run(common),
+        }
+    }
+}
