@@ -190,7 +190,9 @@ fn targets_of(job: &Job<'_>, request: &Request, toolchain: Option<&Toolchain>) -
                 .first()
                 .copied()
                 .or_else(|| ir.run_line_processor().filter(|_| job.source.language == Language::Mir));
-            own.filter(|&name| Target::named(name).is_some()).map(str::to_owned)
+            // Triton's IR names no processor, and fits only one.
+            let in_name = job.source.file.rsplit(|c: char| !c.is_ascii_alphanumeric());
+            own.into_iter().chain(in_name).find(|&name| Target::named(name).is_some()).map(str::to_owned)
         }
         _ => None,
     };

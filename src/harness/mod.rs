@@ -21,7 +21,7 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 pub use build::Build;
-pub use figures::Cache;
+pub use figures::{Cache, UNRESOLVED};
 pub use filter::Filter;
 pub use timing::time;
 

@@ -199,7 +199,8 @@ impl Unit<'_> {
             if let Some((message, why)) =
                 row.message.as_mut().filter(|it| it.starts_with(UNRESOLVED)).zip(module.why_unlinked.as_ref())
             {
-                *message = format!("{message}; {why}");
+                *message = format!("{message}; {}", why.message);
+                row.status = why.status;
             }
         }
         KernelResult {

@@ -22,7 +22,7 @@ pub struct Module {
     /// What users should know about how it was made.
     pub notes: Vec<String>,
     /// Why the device libraries were not linked, though it calls functions that it does not define.
-    pub why_unlinked: Option<String>,
+    pub why_unlinked: Option<Failure>,
     pub(super) flags: Vec<String>,
     /// Whether it was written by something other than this toolchain.
     pub(super) is_foreign: bool,

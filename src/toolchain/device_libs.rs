@@ -1,15 +1,17 @@
 //! The ROCm device libraries, which define OpenCL's and HIP's built-in functions.
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::{env, fs};
 
 use anyhow::{Result, ensure};
 
 /// One installation of the libraries.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug)]
 pub struct DeviceLibs {
     /// The folder that holds `ocml.bc`.
     pub folder: PathBuf,
+    opencl: OnceLock<String>,
 }
 
 impl DeviceLibs {
@@ -33,7 +35,7 @@ impl DeviceLibs {
         );
         let mut found = Vec::new();
         for libs in roots.iter().filter_map(|root| DeviceLibs::under(root)) {
-            if !found.contains(&libs) {
+            if !found.iter().any(|other: &DeviceLibs| other.folder == libs.folder) {
                 found.push(libs);
             }
         }
@@ -43,7 +45,7 @@ impl DeviceLibs {
     fn under(root: &Path) -> Option<DeviceLibs> {
         let folders = ["", "amdgcn/bitcode", "lib/amdgcn/bitcode"].map(|place| root.join(place));
         let folder = folders.into_iter().find(|folder| folder.join("ocml.bc").is_file())?;
-        Some(DeviceLibs { folder: folder.canonicalize().ok()? })
+        Some(DeviceLibs { folder: folder.canonicalize().ok()?, opencl: OnceLock::new() })
     }
 
     /// Whether they were built for this GPU.
@@ -59,5 +61,20 @@ impl DeviceLibs {
             flags.push("-mcode-object-version=5".into());
         }
         flags
+    }
+
+    /// A part that older libraries need, and that clang no longer links from version 20 on.
+    pub(super) fn left_out_by(&self, clang: u32, flags: &[String]) -> Option<PathBuf> {
+        let flushes =
+            flags.iter().any(|flag| ["-cl-denorms-are-zero", "-fgpu-flush-denormals-to-zero"].contains(&&**flag));
+        let file = self.folder.join(if flushes { "oclc_daz_opt_on.bc" } else { "oclc_daz_opt_off.bc" });
+        (clang >= 20 && file.is_file()).then_some(file)
+    }
+
+    /// Whether the OpenCL library has this symbol. Bitcode keeps its names as plain bytes.
+    pub(super) fn has_opencl_function(&self, symbol: &str) -> bool {
+        let read =
+            || String::from_utf8_lossy(&fs::read(self.folder.join("opencl.bc")).unwrap_or_default()).into_owned();
+        self.opencl.get_or_init(read).contains(symbol)
     }
 }

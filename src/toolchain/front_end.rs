@@ -15,9 +15,6 @@ use crate::suite::{Language, Source};
 /// How the note on IR that names another processor begins.
 pub const RETARGETED: &str = "the IR was retargeted from ";
 
-/// HIP's keywords, for files that do without its headers.
-const HIP_KEYWORDS: [&str; 5] = ["global", "device", "host", "shared", "constant"];
-
 /// One file to compile for one target.
 #[derive(Debug, Clone, Copy)]
 pub struct Input<'a> {
@@ -54,97 +51,7 @@ impl Toolchain {
         }
     }
 
-    fn lower_source(&self, input: Input<'_>, mut module: Module) -> Result<Attempt<Module>> {
-        let flags = [&input.source.clang_args[..], &self.config.clang_args].concat();
-        module.add_defaults(back_end_flags(&flags, self.llc.version.major));
-        let names_libs = flags.iter().any(|flag| flag.starts_with("--rocm-") || flag.starts_with("--hip-device-lib"));
-        let libs = if names_libs { Vec::new() } else { vec!["-nogpulib".to_owned()] };
-        module.path = match self.run_clang(input, &flags, &libs, "plain")? {
-            Ok(path) => path,
-            Err(failure) => return Ok(Err(failure)),
-        };
-        // The libraries are tied to a compiler version and to some GPUs, so they are linked only where needed.
-        if input.self_contained || names_libs || self.outline(&module)?.is_ok_and(|ir| ir.declared().is_empty()) {
-            return Ok(Ok(module));
-        }
-        let (clang, target) = (self.clang()?.tool.version.major, input.target);
-        let mut trouble = match self.device_libs.first() {
-            None => "no ROCm device libraries were found; install rocm-device-libs, or name them with --device-libs"
-                .to_owned(),
-            Some(libs) => format!(
-                "the ROCm device libraries in {} lack {target}; name newer ones with --device-libs",
-                libs.folder.display()
-            ),
-        };
-        for libs in self.device_libs.iter().filter(|libs| libs.supports(target)) {
-            match self.run_clang(input, &flags, &libs.flags(clang), "linked")? {
-                Ok(path) => return Ok(Ok(module.replaced(path))),
-                Err(failure) if failure.status != Status::CompileError => return Ok(Err(failure)),
-                Err(failure) => {
-                    trouble = format!(
-                        "clang {clang} cannot use the device libraries in {} ({})",
-                        libs.folder.display(),
-                        failure.message
-                    )
-                }
-            }
-        }
-        module.why_unlinked = Some(trouble);
-        Ok(Ok(module))
-    }
-
-    /// Makes optimised bitcode. Unlike text, it keeps the order of uses, so llc's code is that of `clang -c`.
-    fn run_clang(&self, input: Input<'_>, flags: &[String], libs: &[String], name: &str) -> Result<Attempt<PathBuf>> {
-        let (clang, target) = (self.clang()?, input.target);
-        let mut command = Command::new(&clang.tool.path);
-        command.current_dir(input.folder);
-        if input.source.language == Language::Hip {
-            command.args(["-x", "hip", "--cuda-device-only", "-fuse-cuid=none", &format!("--offload-arch={target}")]);
-            if !read_text(&input.path())?.contains("hip/hip_") {
-                command.arg("-nogpuinc").args(HIP_KEYWORDS.map(|word| format!("-D__{word}__=__attribute__(({word}))")));
-            }
-        } else {
-            command.args(["-x", "cl", "-cl-std=CL2.0", "--target=amdgcn-amd-amdhsa", &format!("-mcpu={target}")]);
-        }
-        // Without the compiler's name in it, the same code is the same object, and comes from the cache.
-        command.args([
-            "-O3",
-            "-c",
-            "-emit-llvm",
-            "-Xclang",
-            "-emit-llvm-uselists",
-            "-fno-ident",
-            "-fno-crash-diagnostics",
-        ]);
-        command.args(libs).args(flags);
-        let opt = self.opt.as_ref().filter(|_| clang.borrowed);
-        if opt.is_some() {
-            command.args(["-Xclang", "-disable-llvm-passes"]);
-        }
-        let file = &*input.source.file;
-        command.arg("-I").arg(input.include).arg(if file.starts_with(['-', '@']) {
-            format!("./{file}")
-        } else {
-            file.into()
-        });
-        let output = input.work.join(format!("{name}.bc"));
-        if let Err(failure) = step("clang", &mut command, &output, self.config.limits)? {
-            let version = &clang.tool.version;
-            let lacks_target = ["invalid target ID", "unknown target CPU", "unsupported HIP gpu"]
-                .iter()
-                .any(|sign| failure.message.contains(sign));
-            return Ok(Err(if lacks_target {
-                Failure::new(Status::Skipped, format!("clang {version} lacks {target}"))
-            } else {
-                failure
-            }));
-        }
-        let mut opt_flags = vec![opt_level(flags).to_owned()];
-        opt_flags.extend(llvm_flags(flags).map(str::to_owned));
-        if opt.is_some() { self.optimise(&output, input, &opt_flags) } else { Ok(Ok(output)) }
-    }
-
-    fn optimise(&self, file: &Path, input: Input<'_>, flags: &[String]) -> Result<Attempt<PathBuf>> {
+    pub(super) fn optimise(&self, file: &Path, input: Input<'_>, flags: &[String]) -> Result<Attempt<PathBuf>> {
         let opt = self
             .opt
             .as_ref()
@@ -227,34 +134,6 @@ fn lower_mir(mut module: Module) -> Result<Attempt<Module>> {
     }
     module.add_defaults(ir.triple().is_none().then(|| default_triple(&ir)));
     Ok(Ok(module))
-}
-
-/// The flags that clang would have given to its own back end.
-fn back_end_flags(clang_flags: &[String], llc: u32) -> Vec<String> {
-    let level = match opt_level(clang_flags) {
-        "-Os" | "-Oz" => "-O2",
-        level => level,
-    };
-    // Later versions record the code object version in the module.
-    let version =
-        clang_flags.iter().rev().find_map(|flag| flag.strip_prefix("-mcode-object-version=")).filter(|_| llc < 18);
-    let version = version.map(|version| format!("-amdhsa-code-object-version={version}"));
-    llvm_flags(clang_flags).chain([level]).map(str::to_owned).chain(version).collect()
-}
-
-fn opt_level(clang_flags: &[String]) -> &str {
-    let level = clang_flags.iter().rev().find_map(|flag| match flag.as_str() {
-        "-cl-opt-disable" => Some("-O0"),
-        "-O" | "-Og" => Some("-O1"),
-        "-O0" | "-O1" | "-O2" | "-O3" | "-Os" | "-Oz" => Some(flag),
-        _ => None,
-    });
-    level.unwrap_or("-O3")
-}
-
-fn llvm_flags(clang_flags: &[String]) -> impl Iterator<Item = &str> {
-    let apart = clang_flags.windows(2).filter(|pair| pair[0] == "-mllvm").map(|pair| pair[1].as_str());
-    apart.chain(clang_flags.iter().filter_map(|flag| flag.strip_prefix("-mllvm=")))
 }
 
 fn has_byte_order_mark(path: &Path) -> bool {

@@ -2,7 +2,9 @@
 
 mod assemble;
 mod back_end;
+mod bridge;
 pub mod bundle;
+mod clang;
 mod device_libs;
 mod disassemble;
 mod failure;

@@ -14,7 +14,7 @@ pub struct Size {
     pub instructions: u32,
     /// The most vector registers live at once; `None` before instruction selection.
     pub vector_pressure: Option<u32>,
-    /// Machine instructions by operation.
+    /// Instructions by operation.
     pub opcodes: BTreeMap<String, u32>,
 }
 
@@ -112,7 +112,18 @@ fn ir_sizes(dump: &str) -> Vec<(String, Size)> {
     let is_instruction = |line: &&str| {
         line.strip_prefix("  ").is_some_and(|code| !code.starts_with([' ', ']', '#']) && !code.contains("@llvm.dbg."))
     };
-    let size =
-        |body: &str| Size { instructions: body.lines().filter(is_instruction).count() as u32, ..Size::default() };
+    let size = |body: &str| {
+        let mut size = Size::default();
+        for line in body.lines().filter(is_instruction) {
+            size.instructions += 1;
+            *size.opcodes.entry(ir_operation(line).to_owned()).or_default() += 1;
+        }
+        size
+    };
     ir.bodies().map(|(name, body)| (name.to_owned(), size(body))).collect()
+}
+
+fn ir_operation(line: &str) -> &str {
+    let code = line.split_once(" = ").filter(|_| line.starts_with("  %")).map_or(line, |(_, code)| code);
+    code.split_whitespace().find(|word| !word.ends_with("tail")).unwrap_or_default()
 }

@@ -20,7 +20,7 @@ use crate::report::document::{Document, Line};
 use crate::report::words;
 
 /// How many passes are named, and how many operations for each.
-const NAMED: usize = 5;
+const NAMED: usize = 6;
 
 /// Name the passes at which two compilers' code parts, and write a reproducer for each failure
 #[derive(Args)]
@@ -139,25 +139,27 @@ fn figures(base: &KernelResult, head: &KernelResult) -> String {
     moved.map(|(metric, old, new)| format!("{metric} {old} → {new}")).collect::<Vec<_>>().join(", ")
 }
 
-/// Lists the passes that open the largest shares of the gap.
+/// Lists the passes that open the largest shares of the gap, in the order in which they run.
 fn culprits(steps: &[Step], document: &mut Document) {
     let Some(last) = steps.last() else { return };
     let share = |amount: i64, whole: u32| amount.abs() as f64 / f64::from(whole.max(1));
     let weight = |Opening { instructions, vector_pressure, opcodes }: &Opening| {
-        let replaced = opcodes.values().map(|amount| amount.abs()).sum::<i64>();
+        let moved = |sign: i64| opcodes.values().map(|amount| (amount * sign).max(0)).sum::<i64>();
         share(*vector_pressure, last.vector_pressure[0].unwrap_or(0))
             + share(*instructions, last.instructions[0])
-            + share(replaced, last.instructions[0]) / 2.0
+            + share(moved(1).max(moved(-1)), last.instructions[0])
     };
     let mut culprits: Vec<_> = steps.iter().filter(|step| step.opens != Opening::default()).collect();
-    culprits.sort_by(|a, b| weight(&b.opens).total_cmp(&weight(&a.opens)));
+    let mut weights: Vec<_> = culprits.iter().map(|step| weight(&step.opens)).collect();
+    weights.sort_by(|a, b| b.total_cmp(a));
+    culprits.retain(|step| weights.get(NAMED - 1).is_none_or(|&least| weight(&step.opens) >= least));
     if culprits.is_empty() {
         return document.paragraph(
             "No pass opens a gap in counts: the code differs in its order or operands, which `wavegauge diff` shows.",
         );
     }
-    document.paragraph("The gap opens at:");
-    document.list(culprits.into_iter().take(NAMED).map(|step| {
+    document.paragraph("The gap opens at these passes. The later ones often only follow from the first:");
+    document.list(culprits.into_iter().map(|step| {
         let only = match step.runs {
             [true, false] => ", which only the base runs",
             [false, true] => ", which only the head runs",

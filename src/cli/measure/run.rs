@@ -1,5 +1,6 @@
 //! `wavegauge run`.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -10,7 +11,7 @@ use clap::builder::NonEmptyStringValueParser;
 use super::options::{Compiler, Options};
 use crate::cli::Common;
 use crate::cli::results::print;
-use crate::harness::Shard;
+use crate::harness::{Shard, UNRESOLVED};
 use crate::history::Repo;
 use crate::record::{self, Commit, Status};
 use crate::report;
@@ -75,14 +76,16 @@ fn summary(run: &record::Run) -> Document {
     }
     let (mut document, id) = (Document::default(), run.entry.id);
     document.paragraph(Line::from(format!("Recorded run {id}: ")).then(report::runs::state(&run.entry)));
-    let mut others: Vec<_> = run.results.iter().filter(|row| row.status != Status::Ok).collect();
-    // A target that the compiler lacks needs saying only once.
-    others.dedup_by(|a, b| a.status == Status::Skipped && a.message == b.message);
-    others.sort_by_key(|row| row.status);
-    document.list(others.iter().take(LISTED).map(|row| {
-        let what = Line::code(row.name()).then(format!(" on {}, {}: ", row.target, row.status));
-        let what = if row.status == Status::Skipped { Line::code(&*row.suite).then(", skipped: ") } else { what };
-        what.then(Line::code(row.message.clone().unwrap_or_default()))
+    // One cause, such as a target that the compiler lacks, needs saying only once.
+    let mut causes: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for row in run.results.iter().filter(|row| row.status != Status::Ok) {
+        let message = row.message.as_deref().unwrap_or_default();
+        let unlinked = message.split_once("; ").filter(|_| message.starts_with(UNRESOLVED));
+        causes.entry((row.status, unlinked.map_or(message, |(_, why)| why))).or_default().push(row);
+    }
+    document.list(causes.into_iter().take(LISTED).map(|((status, message), rows)| {
+        let more = if rows.len() > 1 { format!(" and {} more", rows.len() - 1) } else { String::new() };
+        Line::code(rows[0].name()).then(format!(" on {}{more}, {status}: ", rows[0].target)).then(Line::code(message))
     }));
     document.paragraph(Line::code(format!("wavegauge show {id}")).then(" prints every row."));
     document

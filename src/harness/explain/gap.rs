@@ -56,29 +56,31 @@ pub fn steps([base, head]: &[Vec<Pass>; 2]) -> Vec<Step> {
         });
         sizes.extend(size[0].zip(size[1]));
     }
-    let Some(&(last_base, last_head)) = sizes.last() else { return steps };
-    let charges = |figure: &dyn Fn(&Size) -> Option<u32>| {
-        lasting(
-            sizes
-                .iter()
-                .map(|(base, head)| Some(i64::from(figure(head)?) - i64::from(figure(base)?)))
-                .map(Option::unwrap_or_default),
-        )
-    };
-    for (at, amount) in charges(&|size| Some(size.instructions)) {
+    for (at, amount) in charges(&sizes, |size| Some(size.instructions)) {
         steps[at].opens.instructions = amount;
     }
-    for (at, amount) in charges(&|size| size.vector_pressure) {
+    for (at, amount) in charges(&sizes, |size| size.vector_pressure) {
         steps[at].opens.vector_pressure = amount;
     }
-    for opcode in last_base.opcodes.keys().chain(last_head.opcodes.keys()).collect::<BTreeSet<_>>() {
-        for (at, amount) in
-            charges(&|size| size.vector_pressure.and(Some(size.opcodes.get(opcode).copied().unwrap_or(0))))
-        {
-            steps[at].opens.opcodes.insert(opcode.clone(), amount);
+    // An operation of the IR has a lasting gap if it is still there when instructions are selected.
+    let in_ir = sizes.iter().take_while(|(base, head)| base.vector_pressure.or(head.vector_pressure).is_none()).count();
+    for part in [&sizes[..in_ir], &sizes[..]] {
+        let Some((base, head)) = part.last() else { continue };
+        for opcode in base.opcodes.keys().chain(head.opcodes.keys()).collect::<BTreeSet<_>>() {
+            let is_alike = |size: &Size| size.vector_pressure.is_some() == head.vector_pressure.is_some();
+            let count = |size: &Size| is_alike(size).then(|| size.opcodes.get(opcode).copied().unwrap_or(0));
+            for (at, amount) in charges(part, count) {
+                steps[at].opens.opcodes.insert(opcode.clone(), amount);
+            }
         }
     }
     steps
+}
+
+/// The steps at which a figure's lasting gap opens. Where either side lacks the figure there is no gap.
+fn charges(sizes: &[(&Size, &Size)], figure: impl Fn(&Size) -> Option<u32>) -> Vec<(usize, i64)> {
+    let gap = |&(base, head): &(&Size, &Size)| Some(i64::from(figure(head)?) - i64::from(figure(base)?));
+    lasting(sizes.iter().map(gap).map(Option::unwrap_or_default))
 }
 
 /// Where a series of gaps rises for good towards its last value, and by how much.
