@@ -1,5 +1,8 @@
 //! Commands that read and write other tools' formats.
 
+mod export;
+mod import;
+
 use std::process::ExitCode;
 
 use clap::Subcommand;
@@ -7,10 +10,17 @@ use clap::Subcommand;
 use super::Common;
 
 #[derive(Subcommand)]
-pub enum Command {}
+pub enum Command {
+    Import(import::Import),
+    Export(export::Export),
+}
 
 impl Command {
-    pub fn run(self, _common: &Common) -> anyhow::Result<ExitCode> {
-        match self {}
+    pub fn run(self, common: &Common) -> anyhow::Result<ExitCode> {
+        match self {
+            Command::Import(import) => import.run(common)?,
+            Command::Export(export) => export.run(common)?,
+        }
+        Ok(ExitCode::SUCCESS)
     }
 }

@@ -1,1 +1,4 @@
 //! Other tools' formats.
+
+mod export;
+mod import;
