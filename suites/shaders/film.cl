@@ -89,9 +89,9 @@ kernel void film_converge(global uchar *taken, global const float4 *samples, flo
 }
 
 // Splats samples with a compare-and-swap loop. Whole-number values add exactly, in any order.
-kernel void film_splat(global uint *film, global const ushort2 *splats, int count) {
+kernel void film_splat(global float *film, global const ushort2 *splats, int count) {
     FOR_EACH_ITEM(k, count) {
-        global uint *pixel = &film[splats[k].x];
+        global uint *pixel = (global uint *)&film[splats[k].x];
         uint guess, found = 0;
         do {
             guess = found;
