@@ -321,6 +321,15 @@ pub struct RunInfo {
     pub llc_args: Vec<String>,
     /// Extra flags for clang.
     pub clang_args: Vec<String>,
+    /// The targets that were asked for; none where each suite had its usual ones.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub targets: Vec<String>,
+    /// The globs that chose its kernels; none for all of them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub filter: Vec<String>,
+    /// Whether the machine verifier was off.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unverified: bool,
     /// The hash of all the suites' contents, in hexadecimal; the same in every shard.
     pub suite_hash: String,
     /// The version of our analysis and timing model, [`crate::MODEL_VERSION`] when measured; 0 for another tool's figures.

@@ -177,12 +177,13 @@ fn outputs_differ(base: &KernelResult, head: &KernelResult, blobs: Blobs<'_>) ->
 
 fn differences(base: &RunInfo, head: &RunInfo, sources: usize, launches: usize) -> Vec<String> {
     type Aspect = (&'static str, fn(&RunInfo) -> String);
-    let aspects: [Aspect; 6] = [
+    let aspects: [Aspect; 7] = [
         ("compiler", |info| info.compiler.clone().unwrap_or_default()),
         ("commit", |info| info.commit.as_ref().map(|commit| commit.to_string()).unwrap_or_default()),
         ("llc flags", |info| info.llc_args.join(" ")),
         ("clang flags", |info| info.clang_args.join(" ")),
         ("pipeline", |info| info.pipeline.clone()),
+        ("machine verifier", |info| if info.unverified { "off" } else { "on" }.to_owned()),
         ("measured by", |info| if info.model == 0 { "another tool" } else { "wavegauge" }.to_owned()),
     ];
     let mut differences = Vec::new();

@@ -12,6 +12,7 @@ pub mod names;
 mod remeasure;
 mod rows;
 mod timing;
+mod wanted;
 
 use std::fmt;
 use std::num::NonZeroUsize;
@@ -24,6 +25,7 @@ pub use build::Build;
 pub use figures::{Cache, UNRESOLVED};
 pub use filter::Filter;
 pub use timing::time;
+pub use wanted::Wanted;
 
 use crate::isa::Target;
 use crate::suite::Suite;

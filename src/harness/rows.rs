@@ -78,6 +78,9 @@ impl Build<'_> {
             suite_hash: self.suite_hash.to_string(),
             model: MODEL_VERSION,
             shards: self.request.shard.map(|shard| Shards::one(shard.index, shard.of)),
+            targets: self.request.target_names(),
+            filter: self.request.filter_texts(),
+            unverified: toolchain.is_some_and(|it| it.config.no_verify),
             probe: !self.request.filter.is_empty(),
             sampled: if is_timed { timing::units() } else { BTreeMap::new() },
             ..RunInfo::default()

@@ -38,9 +38,15 @@ pub fn main_line(runs: &[RunEntry]) -> Vec<&RunEntry> {
 /// The runs of pull requests, dirty work trees and bisections, which can go without loss to history.
 pub fn side_runs(runs: &[RunEntry]) -> impl Iterator<Item = &RunEntry> {
     let places = Places::of(runs);
-    runs.iter().filter(move |run| {
-        run.info.commit.as_ref().is_some_and(|commit| run.info.probe || commit.dirty || !places.is_on_main(commit))
+    runs.iter().filter(move |run| match &run.info.commit {
+        Some(commit) => run.info.probe || commit.dirty || !places.is_on_main(commit),
+        None => run.info.probe && run.info.label.is_none(),
     })
+}
+
+/// Whether no commit is known to lie between these two.
+pub(super) fn are_neighbours(earlier: &Commit, later: &Commit) -> bool {
+    earlier.id == later.id || later.landmarks.is_empty() || later.landmarks.contains(&(mark(earlier), 1))
 }
 
 fn is_whole(run: &RunEntry) -> bool {

@@ -66,21 +66,26 @@ impl Repo {
 
     /// What a run records of a commit, whatever the work tree holds.
     pub fn describe(&self, id: Oid) -> Result<Commit> {
-        let commit = self.git.find_commit(id)?;
+        let commit = self.summarise(id)?;
         let line: Vec<Oid> = self.first_parents(id)?.take(HORIZON).collect();
         // The line's end is the root, which every commit of a small repository shares.
         let end = (line.len() < HORIZON).then_some(line.len() - 1);
         let marks = line.iter().map(|id| landmark(id.as_bytes())).enumerate().skip(1);
         let marks = marks.filter(|&(far, mark)| far == 1 || Some(far) == end || mark % LANDMARK_SPACING == 0);
+        let landmarks = marks.map(|(far, mark)| (mark, far as u32)).collect();
+        Ok(Commit { off_main: !self.is_on_main(&line)?, landmarks, ..commit })
+    }
+
+    /// What a report says of a commit, without its place in history.
+    pub fn summarise(&self, id: Oid) -> Result<Commit> {
+        let commit = self.git.find_commit(id)?;
         Ok(Commit {
             id: id.to_string(),
             subject: String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default()).into_owned(),
             author: String::from_utf8_lossy(commit.author().name_bytes()).into_owned(),
             time: commit.time().seconds(),
-            dirty: false,
-            off_main: !self.is_on_main(&line)?,
             link: self.web_address().map(|address| format!("{address}/commit/{id}")),
-            landmarks: marks.map(|(far, mark)| (mark, far as u32)).collect(),
+            ..Commit::default()
         })
     }
 

@@ -41,6 +41,8 @@ pub struct Step<'a> {
     pub position: usize,
     /// The sum of its kernels' sizes. A failure or a fix counts 1, and a tenth more cycles 0.1.
     pub size: f64,
+    /// Whether commits with no run lie between it and the run before, so that the cause may be one of those.
+    pub unmeasured: bool,
     /// The kernels that moved, largest first.
     pub kernels: Vec<KernelStep>,
 }
@@ -72,6 +74,19 @@ pub struct Changes<'a> {
     pub creep: Vec<Creep>,
     /// The runs at which our own model changes. No step is sought there.
     pub model_changes: Vec<RunId>,
+}
+
+impl Changes<'_> {
+    /// Keeps only the kernels whose suite, target and name are wanted. A suite's geomean has the name `*`.
+    pub fn retain(&mut self, is_wanted: impl Fn((&str, &str, &str)) -> bool) {
+        self.steps.retain_mut(|step| {
+            step.kernels.retain(|kernel| is_wanted(kernel.row.subject().key()));
+            step.size = step.kernels.iter().map(|kernel| size(&kernel.row)).sum();
+            !step.kernels.is_empty()
+        });
+        self.steps.sort_by(|a, b| b.size.total_cmp(&a.size));
+        self.creep.retain(|it| is_wanted((&it.lane.suite, &it.lane.target, it.kernel.as_deref().unwrap_or("*"))));
+    }
 }
 
 /// Finds the steps and the creep along `line`, which is [`super::main_line`] or an end of it.
@@ -112,7 +127,10 @@ pub fn find<'a>(store: &Store, line: &[&'a RunEntry]) -> Result<Changes<'a>> {
     }
     let step = |(position, mut kernels): (usize, Vec<KernelStep>)| {
         kernels.sort_by_cached_key(|step| (-size(&step.row) * 1e12) as i64);
-        Step { run: line[position], position, size: kernels.iter().map(|step| size(&step.row)).sum(), kernels }
+        let (run, previous) = (line[position], line[..position].iter().rfind(|run| run.id == kernels[0].previous_run));
+        let commits = previous.and_then(|previous| previous.info.commit.as_ref().zip(run.info.commit.as_ref()));
+        let unmeasured = commits.is_some_and(|(earlier, later)| !super::order::are_neighbours(earlier, later));
+        Step { run, position, size: kernels.iter().map(|step| size(&step.row)).sum(), unmeasured, kernels }
     };
     let mut steps: Vec<_> = by_run.into_iter().map(step).collect();
     steps.sort_by(|a, b| b.size.total_cmp(&a.size));

@@ -1,6 +1,8 @@
 //! Results as text, Markdown and HTML.
 
 pub mod assembly;
+pub mod bisection;
+pub mod changes;
 pub mod comparison;
 pub mod document;
 pub mod junit;

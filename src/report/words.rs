@@ -2,7 +2,7 @@
 
 use super::document::{Line, Style};
 use crate::compare::{Change, Effect, Outcome, Row};
-use crate::record::KernelResult;
+use crate::record::{Commit, KernelResult};
 
 /// A figure: whole numbers with their thousands marked, and others to four digits.
 pub fn figure(value: f64) -> String {
@@ -48,6 +48,12 @@ pub fn clip(text: &str, chars: usize) -> String {
 /// The two cells that name a kernel: `suite/kernel`, and the target.
 pub fn kernel_cells(row: &KernelResult) -> Vec<Line> {
     vec![Line::code(clip(&row.name(), 160)), clip(&row.target, 40).into()]
+}
+
+/// A commit's author and date, and its page.
+pub fn commit_facts(commit: &Commit) -> Vec<Line> {
+    let by = Line::from("by ").then(Line::code(clip(&commit.author, 80))).then(format!(", {} UTC", date(commit.time)));
+    (!commit.author.is_empty()).then_some(by).into_iter().chain(commit.link.as_deref().map(Line::from)).collect()
 }
 
 /// A change such as `cycles 900 → 990 (+10.0%)`.

@@ -73,6 +73,12 @@ impl Store {
         Ok(lanes.into_iter().map(|(suite, target)| Lane { suite, target }).collect())
     }
 
+    /// The positions, in rising order, of those of `runs` that measured a lane.
+    pub fn runs_with(&self, lane: &Lane, runs: &[RunId]) -> Result<Vec<usize>> {
+        let (_, timeline) = self.read(async |db| timeline(db, lane, runs).await)?.unwrap_or_default();
+        Ok(timeline.into_iter().map(|(position, _)| position).collect())
+    }
+
     /// One kernel's results over `runs`, in their order. It is empty where none of them has the kernel.
     pub fn history(&self, lane: &Lane, kernel: &str, runs: &[RunId]) -> Result<Vec<Point>> {
         let mut points = Vec::new();

@@ -130,6 +130,7 @@ pub(super) async fn fellow_shards(db: &mut SqliteConnection, info: &RunInfo) -> 
         let (other, held) = (&entry.info, entry.info.shards.as_ref()?);
         let same = (&other.label, &other.compiler, &other.pipeline) == (&info.label, &info.compiler, &info.pipeline)
             && (&other.suite_hash, other.model, other.probe) == (&info.suite_hash, info.model, info.probe)
+            && (&other.targets, &other.filter, other.unverified) == (&info.targets, &info.filter, info.unverified)
             && commit(other) == commit(info)
             && other.has_flags_of(info);
         (same && held.of == shards.of && held.have.is_disjoint(&shards.have)).then_some(held.have.len())

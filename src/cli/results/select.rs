@@ -28,7 +28,7 @@ impl Repository {
 #[derive(clap::Args, Default)]
 pub struct Rows {
     /// Only the kernels whose `suite/kernel` or `kernel` matches; may be repeated
-    #[arg(long, value_name = "GLOB")]
+    #[arg(short = 'k', long, alias = "kernel", value_name = "GLOB")]
     pub filter: Vec<Pattern>,
     /// Only these targets
     #[arg(long, value_name = "T,...", value_delimiter = ',')]
@@ -36,9 +36,20 @@ pub struct Rows {
 }
 
 impl Rows {
-    fn admits(&self, row: &KernelResult) -> bool {
-        (self.target.is_empty() || self.target.iter().any(|target| target.matches(&row.target)))
+    /// Whether a kernel of this name is chosen.
+    pub fn admits_name(&self, suite: &str, target: &str, kernel: &str) -> bool {
+        self.admits_target(target)
+            && (self.filter.is_empty() || self.filter.iter().any(|glob| glob.matches_kernel(suite, kernel)))
+    }
+
+    /// Whether a row is chosen, by its name or its symbol.
+    pub fn admits(&self, row: &KernelResult) -> bool {
+        self.admits_target(&row.target)
             && (self.filter.is_empty() || self.filter.iter().any(|glob| glob.matches_row(row)))
+    }
+
+    pub fn admits_target(&self, target: &str) -> bool {
+        self.target.is_empty() || self.target.iter().any(|glob| glob.matches(target))
     }
 
     /// Drops the other rows. To be left with none in any run is an error.
@@ -76,14 +87,12 @@ impl Rows {
 #[derive(clap::Args)]
 pub struct Sides {
     /// The run to compare with: a label, an id or a git revision
-    #[arg(required_unless_present = "against")]
     base: Option<String>,
     /// The run to judge
-    #[arg(required_unless_present = "against")]
     head: Option<String>,
     /// Take as the base the merge base with this branch, or its nearest measured ancestor. Name only the run to
     /// judge, or none for HEAD
-    #[arg(long, value_name = "BRANCH")]
+    #[arg(long, value_name = "BRANCH", conflicts_with = "head")]
     against: Option<String>,
     #[command(flatten)]
     repository: Repository,
@@ -108,11 +117,12 @@ impl Sides {
                 let (base, baseline) = names.baseline(branch, &head)?;
                 Ok((base, head, Some(baseline)))
             }
-            (None, Some(base), Some(head)) => {
+            // The project file may have set --against.
+            (_, Some(base), Some(head)) => {
                 let head = names.run(head)?;
                 Ok((names.base(base, &head)?, head, None))
             }
-            _ => bail!("--against chooses the base, so name only the run to judge"),
+            _ => bail!("name two runs, or give --against BRANCH to take the merge base as the first"),
         }
     }
 }
