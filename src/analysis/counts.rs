@@ -35,15 +35,19 @@ pub fn count(program: &Program, entry: &Entry, graphs: &[Graph<'_>], resources: 
     let mut add = |metric: Metric, amount: usize| totals[metric as usize] += amount as u64;
     for (&function, graph) in entry.functions.iter().zip(graphs) {
         let loops = graph.loops();
-        let kind = program.functions[function].symbol.kind;
-        let scratch = (resources.scratch_bytes != Some(0)).then(|| scratch_descriptor(graph, kind, target)).flatten();
+        let symbol = &program.functions[function].symbol;
+        let scratch =
+            (resources.scratch_bytes != Some(0)).then(|| scratch_descriptor(graph, symbol.kind, target)).flatten();
         add(Metric::Waterfalls, waterfalls(graph, &loops));
         for (block, innermost) in loops.innermost.iter().enumerate() {
             for instruction in graph.instructions(block) {
+                add(Metric::CodeBytes, instruction.size.into());
+                if instruction.opcode.class == Class::Nop && instruction.address < symbol.body() {
+                    continue;
+                }
                 let wait = Wait::of(instruction, target.generation);
                 let copies = instruction.halves().filter(|half| half.opcode.is_copy).count();
                 add(Metric::Instructions, 1);
-                add(Metric::CodeBytes, instruction.size.into());
                 add(Metric::Copies, copies);
                 add(Metric::FullWaits, wait.is_some_and(Wait::is_full).into());
                 if let Some(metric) = class_metric(instruction) {

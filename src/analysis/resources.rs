@@ -15,6 +15,8 @@ pub struct Resources {
     vgprs: u32,
     agprs: u32,
     sgprs: u32,
+    /// False where the counts would have to come from code that cannot be read.
+    knows_registers: bool,
     spills: [Option<u32>; 2],
     pub(super) scratch_bytes: Option<u32>,
     lds_bytes: Option<u32>,
@@ -88,11 +90,12 @@ impl Resources {
                 vgprs: vgprs.max(granted),
                 sgprs,
                 lds_bytes: lds_bytes.unwrap_or(0),
-                wgp_mode: target.has_wgp && symbol.descriptor.is_none_or(|descriptor| descriptor.wgp_mode()),
+                wgp_mode: target.has_wgp && declared.wgp_mode != Some(false),
             },
             vgprs,
             agprs,
             sgprs,
+            knows_registers: declared.vgprs.is_some() || program.undecoded(entry).is_none(),
             spills: [declared.vgpr_spills, declared.sgpr_spills],
             scratch_bytes: declared.scratch_bytes.or_else(|| deepest_stack(program, entry)),
             lds_bytes,
@@ -101,15 +104,16 @@ impl Resources {
     }
 
     pub(super) fn report(&self, measurement: &mut Measurement) {
+        let known = |figure| self.knows_registers.then_some(figure);
         let figures = [
-            (Metric::Vgprs, Some(self.vgprs)),
-            (Metric::Agprs, Some(self.agprs)),
-            (Metric::Sgprs, Some(self.sgprs)),
+            (Metric::Vgprs, known(self.vgprs)),
+            (Metric::Agprs, known(self.agprs)),
+            (Metric::Sgprs, known(self.sgprs)),
             (Metric::VgprSpills, self.spills[0]),
             (Metric::SgprSpills, self.spills[1]),
             (Metric::ScratchBytes, self.scratch_bytes),
             (Metric::LdsBytes, self.lds_bytes),
-            (Metric::Occupancy, Some(self.footprint.occupancy(self.block_items.clone()))),
+            (Metric::Occupancy, known(self.footprint.occupancy(self.block_items.clone()))),
         ];
         measurement.metrics.extend(figures.iter().filter_map(|&(metric, value)| Some((metric, value?.into()))));
         let absent: Vec<_> =

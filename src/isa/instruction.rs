@@ -104,11 +104,13 @@ impl Parser {
     /// Text that is no instruction gives one of class `Unknown`.
     pub fn parse(&mut self, text: &str, address: u64, size: u8, word: u32) -> Instruction {
         let text = text.trim();
+        // The disassembler prints what it can of a bad encoding, and says so in a comment.
+        let is_invalid = text.contains("/*") && (text.contains("nvalid") || text.contains("Missing"));
         let (first, second) = text.split_once(" :: ").map_or((text, None), |(first, second)| (first, Some(second)));
         let mut half = |part: &str, text: &str| {
             let (mnemonic, rest) = part.split_once(' ').unwrap_or((part, ""));
             let (operands, modifiers) = parse_operands(rest);
-            let opcode = self.opcode(mnemonic);
+            let opcode = self.opcode(if is_invalid { ".long" } else { mnemonic });
             Instruction {
                 address,
                 size,

@@ -43,6 +43,8 @@ pub struct Declared {
     pub frame_bytes: Option<u32>,
     /// LDS for each work-group.
     pub lds_bytes: Option<u32>,
+    /// Whether its work-groups may spread over both compute units of a work-group processor.
+    pub wgp_mode: Option<bool>,
     /// The most work-items in a work-group.
     pub max_block: Option<u32>,
     /// The only work-group shape that it may be launched with.
@@ -64,10 +66,20 @@ pub struct Symbol {
     pub(super) end: Option<u64>,
     /// Lanes in its waves.
     pub wave_size: u32,
+    /// Whether the object states that, rather than leaving it to the target's default.
+    pub(super) states_wave_size: bool,
     /// Its kernel descriptor, if it is a kernel.
     pub descriptor: Option<Descriptor>,
     /// What the compiler states of it.
     pub declared: Declared,
+}
+
+impl Symbol {
+    /// Where its code proper starts. A kernel with preloaded arguments begins with a padded header for old firmware.
+    pub fn body(&self) -> u64 {
+        let has_header = self.descriptor.is_some_and(|descriptor| !descriptor.preloaded_words().is_empty());
+        self.address + if has_header { KERNEL_HEADER_BYTES } else { 0 }
+    }
 }
 
 /// An AMDGPU ELF file, relocatable or linked.
@@ -110,20 +122,28 @@ impl CodeObject {
         object.read_frame_sizes(&elf)?;
         object.read_metadata(&elf)?;
         // Functions run in their callers' waves.
-        let entered = object.symbols.iter().find(|symbol| symbol.kind != Kind::Function);
+        let entered = object.symbols.iter().find(|symbol| symbol.states_wave_size);
         if let Some(wave_size) = entered.map(|symbol| symbol.wave_size) {
             let functions = object.symbols.iter_mut().filter(|symbol| symbol.kind == Kind::Function);
-            functions.for_each(|symbol| symbol.wave_size = wave_size);
+            functions.for_each(|symbol| (symbol.wave_size, symbol.states_wave_size) = (wave_size, true));
         }
         Ok(object)
     }
 
     /// The arguments, before the file names, that make `llvm-objdump` print what [`super::Program::new`] reads.
     pub fn disassembler_args(&self) -> Vec<String> {
-        let mut args = vec!["--disassemble".to_owned(), "--disassemble-zeroes".to_owned()];
+        // LLVM 21 dropped gfx940 and gfx941, whose instructions are those of gfx942.
+        let processor = if self.target.name.starts_with("gfx94") { "gfx942" } else { self.target.name };
+        // Left to itself, llvm-objdump takes every file to be for the GPU of the first.
+        let mut args =
+            vec!["--disassemble".to_owned(), "--disassemble-zeroes".to_owned(), format!("--mcpu={processor}")];
         // Lane masks are encoded alike in both wave sizes, and the ELF header does not say which it is.
         if self.target.generation >= Generation::Gfx10 && self.symbols.iter().any(|symbol| symbol.wave_size == 64) {
             args.push("--mattr=+wavefrontsize64".to_owned());
+        }
+        // Without this, the high half of a register reads as a bad register or as no instruction at all.
+        if self.target.generation >= Generation::Gfx11 {
+            args.push("--mattr=+real-true16".to_owned());
         }
         args
     }
@@ -176,6 +196,8 @@ impl CodeObject {
             symbol.kind = Kind::Kernel;
             symbol.descriptor = Some(descriptor);
             symbol.wave_size = descriptor.wave_size().max(self.target.default_wave_size());
+            symbol.states_wave_size = true;
+            symbol.declared.wgp_mode = Some(descriptor.wgp_mode());
             symbol.declared.scratch_bytes = Some(descriptor.scratch_bytes());
             symbol.declared.lds_bytes = Some(descriptor.lds_bytes());
         }
@@ -189,6 +211,7 @@ impl CodeObject {
             address,
             end,
             wave_size: self.target.default_wave_size(),
+            states_wave_size: false,
             descriptor: None,
             declared: Declared::default(),
         });
@@ -244,7 +267,10 @@ impl CodeObject {
                 let Some(symbol) = stage.symbol().and_then(|name| symbols.get_mut(name)) else { continue };
                 let resources = pipeline.resources(name, stage);
                 symbol.kind = Kind::Shader;
-                symbol.wave_size = if resources.wave_size == Some(32) { target.default_wave_size() } else { 64 };
+                symbol.wave_size = if resources.wave_size == Some(64) { 64 } else { target.default_wave_size() };
+                symbol.states_wave_size = resources.wave_size.is_some();
+                symbol.declared.wgp_mode = resources.wgp_mode;
+                symbol.declared.required_block = stage.block.filter(|block| !block.contains(&0));
                 symbol.declared.take_counts(&resources);
                 symbol.declared.scratch_bytes = resources.scratch_bytes;
                 symbol.declared.lds_bytes = resources.lds_bytes;

@@ -31,6 +31,8 @@ pub(super) struct Resources {
     pub lds_bytes: Option<u32>,
     #[serde(rename = ".wavefront_size")]
     pub wave_size: Option<u32>,
+    #[serde(rename = ".wgp_mode")]
+    pub wgp_mode: Option<bool>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -50,6 +52,9 @@ pub(super) struct Kernel {
 /// One slot of a kernel's argument block.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 pub struct Parameter {
+    /// Its name in the source, where the compiler kept that.
+    #[serde(rename = ".name")]
+    pub name: Option<String>,
     /// Where it starts.
     #[serde(rename = ".offset")]
     pub offset: u32,
@@ -90,6 +95,8 @@ pub(super) struct Stage {
     entry_point: Option<String>,
     #[serde(rename = ".entry_point_symbol")]
     entry_point_symbol: Option<String>,
+    #[serde(rename = ".threadgroup_dimensions")]
+    pub block: Option<[u32; 3]>,
     #[serde(flatten)]
     pub resources: Resources,
 }
@@ -101,6 +108,7 @@ impl Stage {
 }
 
 const COMPUTE_DISPATCH_INITIATOR: u32 = 0x2e00;
+const COMPUTE_PGM_RSRC1: u32 = 0x2e12;
 const COMPUTE_PGM_RSRC2: u32 = 0x2e13;
 const SPI_PS_IN_CONTROL: u32 = 0xa1b6;
 const VGT_SHADER_STAGES_EN: u32 = 0xa2d5;
@@ -117,8 +125,12 @@ impl Pipeline {
             _ => (VGT_SHADER_STAGES_EN, 23),
         };
         let compute_lds = if name == ".cs" { (register(COMPUTE_PGM_RSRC2) >> 15 & 0x1ff) * 512 } else { 0 };
+        let compute_mode =
+            self.registers.get(&COMPUTE_PGM_RSRC1).filter(|_| name == ".cs").map(|bits| bits >> 29 & 1 == 1);
+        let has_registers = !self.registers.is_empty();
         Resources {
-            wave_size: stage.resources.wave_size.or(Some(64 >> (register(number) >> bit & 1))),
+            wave_size: stage.resources.wave_size.or(has_registers.then(|| 64 >> (register(number) >> bit & 1))),
+            wgp_mode: stage.resources.wgp_mode.or(compute_mode),
             lds_bytes: stage.resources.lds_bytes.or(Some(compute_lds)),
             ..stage.resources.clone()
         }

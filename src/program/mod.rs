@@ -14,7 +14,7 @@ pub use descriptor::Descriptor;
 pub use image::Image;
 pub use metadata::Parameter;
 
-use crate::isa::{Class, Instruction};
+use crate::isa::{Class, Instruction, Reg, Registers};
 
 /// Why a code object could not be read.
 #[derive(Debug, thiserror::Error)]
@@ -93,7 +93,22 @@ impl Program {
             .collect();
         let mut program = Program { object, instructions, functions };
         references::resolve(&mut program);
+        program.find_wide_waves();
         Ok(program)
+    }
+
+    /// Where the object is silent on the wave size, code that uses the whole execution mask shows that it is 64.
+    fn find_wide_waves(&mut self) {
+        let whole_mask = Some(Registers::new(Reg::EXEC, 2));
+        let is_wide = |instruction: &Instruction| {
+            (instruction.opcode.writes_exec && instruction.opcode.name.ends_with("_b64"))
+                || instruction.operands.iter().any(|operand| operand.registers() == whole_mask)
+        };
+        for function in self.functions.iter_mut().filter(|function| !function.symbol.states_wave_size) {
+            if self.instructions[function.code.clone()].iter().any(is_wide) {
+                function.symbol.wave_size = 64;
+            }
+        }
     }
 
     /// The kernels, shaders and uncalled functions, by address.

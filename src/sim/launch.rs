@@ -150,7 +150,7 @@ pub(super) fn parameters<'a>(declared: &'a Declared, launch: &Launch) -> Cow<'a,
         };
         let offset = end.next_multiple_of(size.next_power_of_two());
         end = offset + size;
-        Parameter { offset, size, kind: kind.to_owned(), type_name: None, pointee_align: None }
+        Parameter { name: None, offset, size, kind: kind.to_owned(), type_name: None, pointee_align: None }
     });
     implied.collect()
 }
