@@ -1,0 +1,115 @@
+//! One wave's time, and where it goes.
+
+use super::cost::Place;
+use super::{Cost, Unit};
+use crate::metric::Metric;
+
+/// What a wave spends a cycle on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Cause {
+    Dependency,
+    Unit,
+    Issue,
+    Vmem,
+    Smem,
+    Lds,
+    Branch,
+    Barrier,
+    Fetch,
+    Nop,
+}
+
+impl Cause {
+    /// The metric of each cause, in order.
+    pub const METRICS: [Metric; 10] = [
+        Metric::StallDependency,
+        Metric::StallUnit,
+        Metric::IssueCycles,
+        Metric::StallVmem,
+        Metric::StallSmem,
+        Metric::StallLds,
+        Metric::StallBranch,
+        Metric::StallBarrier,
+        Metric::StallFetch,
+        Metric::StallNop,
+    ];
+}
+
+/// What all waves together spent at one instruction.
+#[derive(Debug, Clone, Copy, Default)]
+#[repr(C)]
+pub struct Tally {
+    pub executed: u64,
+    /// By [`Cause`]. Issue takes the same time on every execution, and is added when the launch ends.
+    pub cycles: [u64; Cause::METRICS.len()],
+}
+
+const PLACES: usize = 1024;
+
+pub struct Clock {
+    /// The earliest time at which the wave can issue.
+    pub now: u64,
+    /// The SIMD that the wave is on.
+    pub simd: usize,
+    /// Whether the next instruction is a branch's target, which no prefetch has asked for.
+    jumped: bool,
+    ready: Box<[u64; PLACES]>,
+}
+
+impl Clock {
+    pub fn new(simd: usize) -> Clock {
+        Clock { now: 0, simd, jumped: false, ready: bytemuck::zeroed_box() }
+    }
+
+    /// Holds the wave until `time`.
+    #[inline(always)]
+    pub fn stall_until(&mut self, time: u64, cause: Cause, tally: &mut Tally) {
+        tally.cycles[cause as usize] += time.saturating_sub(self.now);
+        self.now = self.now.max(time);
+    }
+
+    /// Issues the instruction at `index` as early as its operands and its unit allow, and returns that time.
+    #[inline(always)]
+    pub fn issue(&mut self, index: usize, cost: &Cost, unit: &mut Unit, tally: &mut Tally) -> u64 {
+        if cost.fetch_bytes > 0 {
+            let delay = unit.fetch(index, cost.fetch_bytes.into(), std::mem::take(&mut self.jumped));
+            self.stall_until(self.now + delay, Cause::Fetch, tally);
+        }
+        let ready = &mut *self.ready;
+        let latest = |from: u64, places: &[Place]| {
+            places.iter().fold(from, |latest, &place| latest.max(ready[usize::from(place) % PLACES]))
+        };
+        let mut operands = latest(self.now, &cost.reads);
+        if let Some(overflow) = &cost.overflow {
+            operands = latest(operands, &overflow.reads);
+        }
+        let mut start = operands;
+        if cost.occupies > 0 {
+            let pipe = unit.pipe(self.simd, cost.pipe);
+            if cost.blocks_pipe & (operands > self.now) {
+                pipe.hold(self.now, operands);
+            }
+            start = pipe.book(operands, cost.occupies.into()) - u64::from(cost.occupies);
+        }
+        tally.cycles[Cause::Dependency as usize] += operands - self.now;
+        tally.cycles[Cause::Unit as usize] += start - operands;
+        let mut write = |writes: &[(Place, u16)]| {
+            writes.iter().for_each(|&(place, latency)| ready[usize::from(place) % PLACES] = start + u64::from(latency));
+        };
+        write(&cost.writes);
+        if let Some(overflow) = &cost.overflow {
+            write(&overflow.writes);
+        }
+        self.now = start + u64::from(cost.issue);
+        start
+    }
+
+    /// Refills the wave's instruction buffer after a branch that has just issued.
+    #[inline(always)]
+    pub fn branch(&mut self, taken: bool, unit: &Unit, tally: &mut Tally) {
+        let parameters = unit.parameters;
+        let cycles = if taken { parameters.branch_taken } else { parameters.branch_not_taken };
+        self.stall_until(self.now + u64::from(cycles - parameters.beat), Cause::Branch, tally);
+        self.jumped = taken;
+    }
+}

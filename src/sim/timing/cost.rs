@@ -1,0 +1,244 @@
+//! What each instruction asks of the timing model, worked out once.
+
+use super::Parameters;
+use super::parameters::Pace;
+use crate::isa::{Access, Class, Flow, Instruction, Reg};
+use crate::sim::alu::Rate;
+
+/// A place in a wave's table of ready times: a register, or one of the marks below.
+pub type Place = u16;
+
+/// Is never written, so it pads the reads.
+const NEVER: Place = Reg::SCC.0 + 1;
+/// Is never read, so it pads the writes.
+const UNREAD: Place = NEVER + 1;
+/// Each of these holds the time at which one of the [`super::parameters::Crossings`] ends.
+const VALU_TO_MEMORY: Place = NEVER + 2;
+const VALU_TO_SALU: Place = NEVER + 3;
+const VALU_VCC_TO_SALU: Place = NEVER + 4;
+const VALU_TO_BRANCH: Place = NEVER + 5;
+const SALU_TO_BRANCH: Place = NEVER + 6;
+const SALU_TO_SGPR_WRITE: Place = NEVER + 7;
+
+/// The units that the waves of one SIMD share.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Pipe {
+    Valu,
+    Salu,
+    Transcendental,
+    Matrix,
+}
+
+/// Reads and writes beyond those that fit in a [`Cost`].
+#[derive(Debug)]
+pub struct Overflow {
+    pub reads: Vec<Place>,
+    pub writes: Vec<(Place, u16)>,
+}
+
+#[derive(Debug)]
+pub struct Cost {
+    pub(super) reads: [Place; 5],
+    /// Each with its latency.
+    pub(super) writes: [(Place, u16); 4],
+    pub(super) overflow: Option<Box<Overflow>>,
+    pub(super) pipe: Pipe,
+    /// Cycles for which it holds the pipe; zero if it needs none.
+    pub(super) occupies: u16,
+    /// Cycles until its wave can issue again.
+    pub issue: u16,
+    /// Whether it holds the pipe while it waits for its operands.
+    pub(super) blocks_pipe: bool,
+    /// The bytes that are fetched with it, where the code is too large for the instruction cache.
+    pub(super) fetch_bytes: u8,
+}
+
+/// The cost of each instruction, given the rate of its arithmetic and whether a basic block starts at it.
+pub fn costs(parameters: &Parameters, wave_size: u32, code: &[(&Instruction, Rate, bool)]) -> Vec<Cost> {
+    let mut drafts: Vec<Draft> =
+        code.iter().map(|&(instruction, rate, _)| Draft::of(parameters, wave_size, instruction, rate)).collect();
+    for (index, &(instruction, ..)) in code.iter().enumerate() {
+        let is_hint = &*instruction.opcode.name == "s_delay_alu";
+        if is_hint {
+            apply_hint(&mut drafts, index, instruction.immediate());
+        }
+        let Some(previous) = index.checked_sub(1).map(|previous| &mut drafts[previous]) else { continue };
+        let is_control =
+            matches!(instruction.opcode.class, Class::Wait | Class::Nop) || &*instruction.opcode.name == "s_clause";
+        match previous.class {
+            Class::Valu if is_control => previous.issue = previous.issue.max(parameters.crossings.valu_to_next_control),
+            // A hint is issued with the instruction before it, unless that one waits.
+            Class::Wait if is_hint => previous.issue += parameters.beat,
+            _ => {}
+        }
+    }
+    let mut costs: Vec<Cost> = drafts.into_iter().map(Draft::pack).collect();
+    let bytes: u64 = code.iter().map(|(instruction, ..)| u64::from(instruction.size)).sum();
+    if bytes > parameters.instruction_cache_bytes.into() {
+        // Pieces start with their blocks rather than at addresses, so that a nop elsewhere does not move them all.
+        let mut first = 0;
+        for (index, &(instruction, _, starts_block)) in code.iter().enumerate() {
+            if starts_block || costs[first].fetch_bytes >= 64 {
+                first = index;
+            }
+            costs[first].fetch_bytes += instruction.size.min(32);
+        }
+    }
+    costs
+}
+
+struct Draft {
+    class: Class,
+    reads: Vec<Place>,
+    /// Its first result comes first.
+    writes: Vec<(Place, u16)>,
+    pipe: Pipe,
+    occupies: u16,
+    issue: u16,
+    blocks_pipe: bool,
+}
+
+impl Draft {
+    fn of(parameters: &Parameters, wave_size: u32, instruction: &Instruction, rate: Rate) -> Draft {
+        let (class, beat, crossings) = (instruction.opcode.class, parameters.beat, &parameters.crossings);
+        let (pipe, pace) = match class {
+            Class::Valu => vector_pace(parameters, wave_size, rate),
+            Class::Salu => (Pipe::Salu, Pace { interval: beat, latency: parameters.salu_latency }),
+            _ => (Pipe::Salu, Pace { interval: 0, latency: 0 }),
+        };
+        let mut draft = Draft {
+            class,
+            reads: Vec::new(),
+            writes: Vec::new(),
+            pipe,
+            occupies: pace.interval,
+            issue: if pipe == Pipe::Valu && !matches!(rate, Rate::Matrix { .. }) { pace.interval } else { beat },
+            blocks_pipe: class == Class::Valu && parameters.needs_delay_hints && pipe == Pipe::Valu,
+        };
+        let name = &*instruction.opcode.name;
+        let mut scalar_result = None;
+        for (registers, access) in instruction.effects(wave_size) {
+            if access != Access::Write {
+                draft.reads.extend(registers.iter().map(|reg| reg.0));
+            }
+            if access == Access::Read || (registers.first == Reg::SCC && class == Class::Salu) {
+                continue;
+            }
+            let mut latency = pace.latency;
+            if !registers.is_vector() {
+                scalar_result = Some(registers.first);
+                // VCC and EXEC are forwarded to the next vector instruction.
+                if class == Class::Valu && registers.first.0 >= Reg::SGPRS {
+                    latency = beat;
+                }
+            }
+            if latency > 0 {
+                draft.writes.extend(registers.iter().map(|reg| (reg.0, latency)));
+            }
+        }
+        let immediate = instruction.immediate();
+        match class {
+            Class::Valu => {
+                draft.writes.push((VALU_TO_MEMORY, crossings.valu_to_memory + draft.issue - beat));
+                if let Some(reg) = scalar_result {
+                    draft.reads.push(SALU_TO_SGPR_WRITE);
+                    draft.writes.push((VALU_TO_BRANCH, crossings.valu_mask_to_branch));
+                    draft.writes.push(match reg {
+                        Reg::VCC => (VALU_VCC_TO_SALU, crossings.valu_vcc_to_salu),
+                        _ => (VALU_TO_SALU, crossings.valu_sgpr_to_salu),
+                    });
+                    // The hardware makes this wait itself, before issue.
+                    draft.blocks_pipe = false;
+                }
+            }
+            Class::Salu => {
+                draft.reads.extend([VALU_TO_SALU, VALU_VCC_TO_SALU]);
+                draft.writes.push((SALU_TO_BRANCH, crossings.salu_to_branch));
+                if scalar_result.is_some() {
+                    draft.writes.push((SALU_TO_SGPR_WRITE, crossings.salu_to_sgpr_write));
+                }
+            }
+            Class::Vmem | Class::Lds => draft.reads.push(VALU_TO_MEMORY),
+            Class::Smem => draft.reads.extend([VALU_TO_SALU, SALU_TO_SGPR_WRITE]),
+            Class::Nop if name == "s_nop" => draft.issue = ((immediate & 0x7f) + 1) * beat,
+            _ if name == "s_sleep" => draft.issue = ((immediate & 0x7f) * 64).saturating_sub(28).max(beat),
+            _ if name == "s_delay_alu" => draft.issue = 0,
+            _ if name == "s_waitcnt_depctr" => {
+                // Each field that is not all ones waits: va_vdst, va_sdst, va_vcc and sa_sdst.
+                let fields =
+                    [(0xf000, VALU_TO_MEMORY), (0x0e00, VALU_TO_BRANCH), (2, VALU_TO_BRANCH), (1, SALU_TO_SGPR_WRITE)];
+                draft.reads.extend(fields.iter().filter(|(bits, _)| immediate & bits == 0).map(|&(_, mark)| mark));
+                draft.issue = 0;
+            }
+            _ if name.starts_with("s_cbranch_scc") => draft.reads.push(SALU_TO_BRANCH),
+            _ if matches!(instruction.opcode.flow, Flow::Branch | Flow::Call | Flow::Indirect) => {
+                draft.reads.extend([SALU_TO_BRANCH, VALU_TO_BRANCH]);
+            }
+            _ => {}
+        }
+        draft
+    }
+
+    fn pack(mut self) -> Cost {
+        self.reads.sort_unstable();
+        self.reads.dedup();
+        // A result that is ready by the next issue delays nothing. Its stale time is no later than this issue's.
+        self.writes.retain(|&(_, latency)| latency > self.issue);
+        let (mut reads, mut writes) = (self.reads.into_iter(), self.writes.into_iter());
+        let first_reads = std::array::from_fn(|_| reads.next().unwrap_or(NEVER));
+        let first_writes = std::array::from_fn(|_| writes.next().unwrap_or((UNREAD, 0)));
+        let overflows = reads.len() + writes.len() > 0;
+        Cost {
+            reads: first_reads,
+            writes: first_writes,
+            overflow: overflows.then(|| Box::new(Overflow { reads: reads.collect(), writes: writes.collect() })),
+            pipe: self.pipe,
+            occupies: self.occupies,
+            issue: self.issue,
+            blocks_pipe: self.blocks_pipe,
+            fetch_bytes: 0,
+        }
+    }
+}
+
+fn vector_pace(parameters: &Parameters, wave_size: u32, rate: Rate) -> (Pipe, Pace) {
+    let (pipe, pace) = match rate {
+        Rate::Full => (Pipe::Valu, parameters.valu),
+        Rate::Wide => (Pipe::Valu, parameters.wide),
+        Rate::Multiply => (Pipe::Valu, parameters.multiply),
+        Rate::Transcendental if parameters.transcendental_pipe => (Pipe::Transcendental, parameters.transcendental),
+        Rate::Transcendental => (Pipe::Valu, parameters.transcendental),
+        Rate::Double => (Pipe::Valu, parameters.double),
+        Rate::DoubleTranscendental => (Pipe::Valu, parameters.double_transcendental),
+        Rate::Matrix { size, depth, blocks, bits } => {
+            let cycles = parameters.matrix_cycles(size, depth, blocks, bits);
+            return (
+                if parameters.is_rdna() { Pipe::Valu } else { Pipe::Matrix },
+                Pace { interval: cycles, latency: cycles },
+            );
+        }
+    };
+    let second_pass = if parameters.is_rdna() && wave_size == 64 { pace.interval } else { 0 };
+    (pipe, Pace { interval: pace.interval + second_pass, latency: pace.latency + second_pass })
+}
+
+/// Makes the two instructions that an `s_delay_alu` names wait, before they issue, for the earlier ones that it names.
+fn apply_hint(drafts: &mut [Draft], hint: usize, bits: u16) {
+    let issued = |index: &usize| drafts[*index].issue > 0;
+    let targets: Vec<usize> = (hint + 1..drafts.len()).filter(issued).take(6).collect();
+    for (skip, dependency) in [(0, bits & 15), (usize::from(bits >> 4 & 7), bits >> 7 & 15)] {
+        let Some(&target) = targets.get(skip) else { continue };
+        let (pipe, distance) = match dependency {
+            0 => continue,
+            1..=4 => (Pipe::Valu, dependency - 1),
+            5..=7 => (Pipe::Transcendental, dependency - 5),
+            _ => (Pipe::Salu, 0),
+        };
+        const REACH: usize = 32;
+        let mut earlier =
+            drafts[..target].iter().rev().take(REACH).filter(|draft| draft.pipe == pipe && draft.occupies > 0);
+        let result = earlier.nth(distance.into()).and_then(|producer| producer.writes.first()).map(|&(place, _)| place);
+        drafts[target].reads.extend(result.filter(|&place| !(NEVER..Reg::VGPR.0).contains(&place)));
+        drafts[target].blocks_pipe = false;
+    }
+}
