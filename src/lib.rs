@@ -5,6 +5,7 @@ pub mod cli;
 pub mod compare;
 pub mod data;
 pub mod exchange;
+pub mod generator;
 pub mod harness;
 pub mod history;
 pub mod isa;

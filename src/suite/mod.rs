@@ -17,7 +17,7 @@ use std::sync::Arc;
 pub use files::{Root, builtin_names, unpack_builtin};
 pub use find::find;
 pub use number::element_name;
-pub use plan::Plan;
+pub use plan::{Plan, splitmix64};
 pub use types::element_of;
 
 use crate::isa::Target;

@@ -107,7 +107,7 @@ fn generate(element: Element, length: usize, bits: impl Fn(u64) -> u64) -> Arc<[
 }
 
 /// Output `index` of SplitMix64. Expected outputs everywhere depend on it, so it never changes.
-fn splitmix64(seed: u64, index: u64) -> u64 {
+pub fn splitmix64(seed: u64, index: u64) -> u64 {
     let z = seed.wrapping_add((index + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
     let z = (z ^ (z >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let z = (z ^ (z >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
