@@ -93,7 +93,7 @@ impl Gate {
     }
 }
 
-fn read_policy(path: &Path) -> Result<Policy> {
+pub fn read_policy(path: &Path) -> Result<Policy> {
     let mut bytes = Vec::new();
     let read = fs::File::open(path).and_then(|file| file.take(POLICY_BYTES + 1).read_to_end(&mut bytes));
     let size = read.with_context(|| format!("cannot read the policy {}", path.display()))?;
