@@ -99,7 +99,7 @@ impl DraftKernel {
             let Some(argument) = placeholder(parameter, spelled, items * SIDE, position) else {
                 return Err(format!("argument {} is of the kind `{}`", position + 1, parameter.kind));
             };
-            let about = comment(&format!("{spelled} {}", ""));
+            let about = comment(&format!("{spelled} {}", parameter.name.as_deref().unwrap_or_default()));
             text += format!("  {:<48}{}{about}", argument + ",", if about.is_empty() { "" } else { " # " }).trim_end();
             text.push('\n');
         }

@@ -29,11 +29,7 @@ impl Disassembler {
         let mut groups: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (at, bytes) in objects.iter().enumerate() {
             match CodeObject::parse(bytes) {
-                Ok(object) => {
-                    // Unless told, llvm-objdump takes the first file's processor for all the others.
-                    let flags = [object.disassembler_args(), vec![format!("--mcpu={}", object.target.name)]].concat();
-                    groups.entry(flags).or_default().push((at, object));
-                }
+                Ok(object) => groups.entry(object.disassembler_args()).or_default().push((at, object)),
                 Err(error) => programs[at] = Err(error.into()),
             }
         }

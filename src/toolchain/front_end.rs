@@ -124,7 +124,9 @@ fn lower_mir(mut module: Module) -> Result<Attempt<Module>> {
         None => starts(flag).then(|| flag.to_owned()),
     });
     let has_property = |name: &str, value: &str| text.lines().any(|line| line.split_whitespace().eq([name, value]));
-    let just_selected = text.contains("%0") && !text.contains(" G_") && !has_property("isSSA:", "false");
+    let body = text.split_once("\nbody:").map_or("", |(_, body)| body);
+    let has_virtual_registers = body.split('%').skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+    let just_selected = has_virtual_registers && !body.contains(" G_") && !has_property("isSSA:", "false");
     if !module.flags.iter().any(|flag| starts(flag)) {
         let Some(start) = from_run_line.or(just_selected.then(|| "-start-after=finalize-isel".into())) else {
             let message = "cannot tell where in the pipeline this MIR stands; say so with --llc-arg=-start-after=PASS";

@@ -24,6 +24,9 @@ const ENTRY_CONVENTIONS: [&str; 9] = [
 /// Newer versions of Clang emit each OpenCL kernel's body a second time, as a function with this prefix.
 const KERNEL_TWIN: &str = "__clang_ocl_kern_imp_";
 
+/// A body that suits any function. `unreachable` would give no code, and its symbol would fall on the next one's.
+const STAND_IN: &str = "  br label %stand.in\nstand.in:\n  br label %stand.in\n";
+
 /// A module, as far as its lines show. It need not be valid: a file that fails to parse still has names.
 #[derive(Debug, Default)]
 pub struct Ir {
@@ -130,7 +133,7 @@ impl Ir {
         let kept = self.reachable(names);
         let (mut text, mut copied) = (String::new(), 0);
         for function in self.functions.iter().filter(|it| !kept.contains(&*it.name) && !it.body.is_empty()) {
-            text.extend([&self.text[copied..function.body.start], "  unreachable\n"]);
+            text.extend([&self.text[copied..function.body.start], STAND_IN]);
             copied = function.body.end;
         }
         text.push_str(&self.text[copied..]);
@@ -221,7 +224,7 @@ define internal void @dead() {
     #[test]
     fn only_empties_what_is_not_reached() {
         let text = Ir::new(MODULE.into()).only(["first"]);
-        assert_eq!(text.matches("unreachable").count(), 2);
+        assert_eq!(text.matches(super::STAND_IN).count(), 2);
         assert!(text.contains("call void @leaf()") && !text.contains("undef"));
     }
 
