@@ -12,6 +12,7 @@ use crate::toolchain::host::{self, Action, Expecter, Report, Verdict};
 
 /// Write a manifest's `expect` files, by running its kernels on this machine's CPU
 #[derive(Args)]
+#[command(after_help = "Examples:\n  wavegauge expect mine/suite.toml\n  wavegauge expect mine --check")]
 pub struct Expect {
     /// A suite.toml, or the folder that holds it
     suite: PathBuf,
