@@ -182,14 +182,14 @@ fn differences(base: &RunInfo, head: &RunInfo, sources: usize, launches: usize) 
         ("commit", |info| info.commit.as_ref().map(|commit| commit.to_string()).unwrap_or_default()),
         ("llc flags", |info| info.llc_args.join(" ")),
         ("clang flags", |info| info.clang_args.join(" ")),
-        ("pipeline", |info| info.pipeline.clone()),
+        ("pipeline", |info| info.pipeline.replace(" → ", ", ")),
         ("machine verifier", |info| if info.unverified { "off" } else { "on" }.to_owned()),
         ("measured by", |info| if info.model == 0 { "another tool" } else { "wavegauge" }.to_owned()),
     ];
     let mut differences = Vec::new();
     for (name, read) in aspects {
         let [old, new] = [base, head].map(read).map(|text| if text.is_empty() { "none".to_owned() } else { text });
-        differences.extend((old != new).then(|| format!("{name}: {old}, then {new}")));
+        differences.extend((old != new).then(|| format!("{name}: {old} → {new}")));
     }
     for (what, count) in [("kernel source", sources), ("launch", launches)] {
         differences.extend((count > 0).then(|| format!("{what}: changed for {count} of the kernels")));

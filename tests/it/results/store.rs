@@ -18,7 +18,7 @@ pub fn sqlite3(db: &std::path::Path, sql: &str) -> String {
 }
 
 /// A run with every kind of content, all of it made from `seed`.
-fn full_run(label: &str, seed: u8) -> NewRun {
+pub fn full_run(label: &str, seed: u8) -> NewRun {
     let blobs = [0, 1, 2].map(|kind| vec![seed, kind, 0, 0]);
     let [object, launch, contents] = blobs.each_ref().map(|bytes| Digest::of(bytes));
     let tolerance = Tolerance { rtol: 1e-4, atol: 0.0 };
