@@ -12,16 +12,14 @@ use crate::analysis::Footprint;
 use crate::isa::Class;
 use crate::program::{Declared, Descriptor};
 
-/// Code that preloads arguments starts with a header for firmware that cannot, which the hardware skips.
-const PRELOAD_HEADER_BYTES: u64 = 256;
-
 pub struct Subject<'a> {
     pub kernel: Kernel<'a>,
     pub descriptor: Descriptor,
     pub declared: &'a Declared,
     pub footprint: Footprint,
     pub image: &'a [u8],
-    pub address: u64,
+    /// The offset of the first instruction to execute.
+    pub start: u64,
 }
 
 /// A launch that ran to its end.
@@ -53,11 +51,8 @@ impl Subject<'_> {
         memory.add("the code object", Rights::ReadWrite, self.image.len(), self.image);
         let dispatch = Dispatch::new(self.footprint.target, self.descriptor, self.declared, launch, &mut memory)
             .map_err(|fault| (fault, None))?;
-        let header = if self.descriptor.preloaded_words().is_empty() { 0 } else { PRELOAD_HEADER_BYTES };
-        let entry = self
-            .kernel
-            .place_of(self.address + header)
-            .ok_or_else(|| (Fault::unsupported("code at the kernel's entry"), None))?;
+        let entry =
+            self.kernel.place_of(self.start).ok_or_else(|| (Fault::unsupported("code at the kernel's entry"), None))?;
         let mut machine = Machine::new(&self.kernel, entry, &dispatch, self.footprint, memory);
         machine.watch = watched.and_then(|(argument, offset)| {
             Some(Watch { region: dispatch.buffers[argument]?, offset: offset as u32, lane: None })

@@ -15,10 +15,12 @@ mod outstanding;
 mod simd;
 mod state;
 mod timing;
+mod trace;
 mod wave;
 
 pub use launch::{Argument, Buffer, Launch, LaunchError, LaunchPart, check_launch};
 pub use simd::Simd;
+pub use trace::{Iteration, Replay, Span, Trace};
 
 use crate::analysis::Resources;
 use crate::data::Mismatch;
@@ -86,8 +88,8 @@ pub fn simulate_with(program: &Program, entry: &Entry, launch: &Launch, simd: Si
         return failed(Status::Unsupported, format!("{} is not simulated", program.object.target.name));
     };
     let footprint = Resources::of(program, entry).footprint;
-    let (declared, image, address) = (&symbol.declared, &program.object.image.bytes[..], symbol.address);
-    let subject = Subject { kernel, descriptor, declared, footprint, image, address };
+    let (declared, image, start) = (&symbol.declared, &program.object.image.bytes[..], symbol.body());
+    let subject = Subject { kernel, descriptor, declared, footprint, image, start };
     let describe = |site: Site| {
         let instruction = subject.kernel.code[site.instruction];
         format!("`{}` at {}, in {site}", instruction.text, program.locate(instruction.address))

@@ -6,7 +6,7 @@ mod explain;
 mod init;
 mod list;
 pub(super) mod options;
-mod progress;
+pub(super) mod progress;
 pub(super) mod project;
 mod remeasure;
 mod run;
