@@ -9,7 +9,7 @@
  * @returns {T[]}
  */
 function all(selector, kind, within = document) {
-  return [...within.querySelectorAll(selector)].filter((element) => element instanceof kind);
+  return [...within.querySelectorAll(selector)].flatMap((element) => (element instanceof kind ? [element] : []));
 }
 
 /**

@@ -18,7 +18,7 @@ use crate::store::Point;
 const CHART_BYTES: usize = 1_000_000;
 const TABLE_BYTES: usize = 400_000;
 /// So many of the leading metrics are drawn though they never moved.
-const ALWAYS_DRAWN: usize = 3;
+const ALWAYS_DRAWN: usize = 4;
 
 /// A kernel along some runs.
 pub struct Timeline<'a> {
@@ -100,7 +100,8 @@ pub fn page(view: View<'_>, kernel: &Kernel) -> Result<Markup> {
     let (drawn, level): (Vec<_>, Vec<_>) = (metrics.iter().copied().enumerate())
         .partition(|&(index, metric)| timeline.runs.len() > 1 && (index < ALWAYS_DRAWN || moved(metric)));
     let charts = drawn.iter().take(100).map(|&(_, metric)| chart(view, kernel, &timeline, metric));
-    let (charts, shown) = cells::fitting(charts.collect::<Result<Vec<_>>>()?.into_iter(), CHART_BYTES);
+    let mut leading = charts.collect::<Result<Vec<_>>>()?;
+    let (others, shown) = cells::fitting(leading.split_off(leading.len().min(ALWAYS_DRAWN)).into_iter(), CHART_BYTES);
     let simulated = || timeline.results().filter(|(_, row)| row.metrics.get(Metric::Cycles).is_some());
     let earlier = simulated().find(|(_, row)| row.metrics.get(Metric::Cycles) != latest.metrics.get(Metric::Cycles));
     let body = html! {
@@ -118,19 +119,22 @@ pub fn page(view: View<'_>, kernel: &Kernel) -> Result<Markup> {
                 (cells::tile(metric, html!((figure(value))), html!()))
             }
         }
+        @if !leading.is_empty() {
+            .charts { @for chart in &leading { (chart) } }
+            p.note { "Click a step for its diff. " span.swatch {} " A shaded run failed. ▲ marks a change of source, launch or model." }
+        }
+        (change_table(view, &timeline))
         .pair {
             (occupancy::section(view, latest)?)
             (stalls::section(latest, earlier.map(|(run, row)| (view.run_link(run), row))))
         }
-        (change_table(view, &timeline))
         @if shown > 0 {
-            h2 { "Over time" }
-            p.note { span.swatch {} " A shaded run failed. ▲ marks a change of source, launch or model. Click a step for its diff." }
-            .charts { (charts) }
-            (cells::cut(shown, drawn.len(), ""))
+            h2 { "Other metrics that moved" }
+            .charts { (others) }
+            (cells::cut(shown, drawn.len() - leading.len(), ""))
         }
         @if !level.is_empty() {
-            h2 { @if shown > 0 { "Never moved" } @else { "Figures" } }
+            h2 { @if leading.is_empty() { "Figures" } @else { "Never moved" } }
             dl.facts {
                 @for &(_, metric) in level.iter().take(500) {
                     @if let Some(value) = timeline.results().find_map(|(_, row)| row.figure(metric)) {

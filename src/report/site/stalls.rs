@@ -9,7 +9,7 @@ use crate::record::KernelResult;
 use crate::report::words::figure;
 
 /// The causes among which the cycles are divided.
-pub fn causes() -> impl Iterator<Item = Metric> {
+fn causes() -> impl Iterator<Item = Metric> {
     let is_cause = |metric: &Metric| metric.origin() == Origin::Simulated && metric.unit() == "cycles";
     Metric::ALL.iter().copied().filter(is_cause).filter(|&metric| metric != Metric::Cycles)
 }

@@ -3,7 +3,7 @@
 use wavegauge::record::{Digest, KernelResult, Status};
 
 use super::history::{commit, page, record, report, row, words};
-use crate::support::Sandbox;
+use crate::support::{Sandbox, case, has_llvm};
 
 fn failing(row: KernelResult) -> KernelResult {
     KernelResult { status: Status::WrongResult, message: Some("lane 3 is off".to_owned()), ..row }
@@ -100,4 +100,22 @@ fn imported_timings_of_any_size_get_charts() {
         let files = report(&sandbox, &[]);
         assert_eq!(page(&files, "kernel/a-").contains("<svg xmlns=\"http"), time != "1e-300");
     }
+}
+
+#[test]
+fn a_profile_has_every_instruction_and_adds_up_to_the_runs_figures() {
+    if !has_llvm(&[22]) {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    sandbox.ok(&["run", &case("udiv"), "--llvm", "22", "--target", "gfx1030"]);
+    let (shown, files) = (sandbox.json(&["show", "1"]), report(&sandbox, &[]));
+    let cells =
+        |row: &str| row.split("<td").map(|cell| words(&format!("<{cell}")).replace(',', "")).collect::<Vec<_>>();
+    let rows: Vec<_> = page(&files, "profile/").split("<tr id=").skip(1).map(cells).collect();
+    let sum = |column: usize| rows.iter().map(|row| row[column].parse().unwrap_or(0)).sum::<u64>();
+    let expected =
+        ["instructions", "executed_instructions", "cycles"].map(|name| shown["results"][0]["metrics"][name].as_u64());
+    assert_eq!([rows.len() as u64, sum(4), sum(5)].map(Some), expected);
+    assert!(words(page(&files, "kernel/")).contains("Where the cycles go"));
 }
