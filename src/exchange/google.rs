@@ -6,12 +6,12 @@ use anyhow::{Result, bail};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::observed::{Mention, Observed};
+use super::observed::{Mention, Observed, number};
 use crate::record::Status;
 
-/// The numbers of a row that say how it was run. All its other numbers are times and counters.
-const SETTINGS: [&str; 6] =
-    ["family_index", "per_family_instance_index", "repetitions", "repetition_index", "threads", "iterations"];
+/// The keys of a row that say how it was run. All its other numbers are times and counters.
+const SETTINGS: [&str; 7] =
+    ["family_index", "per_family_instance_index", "repetitions", "repetition_index", "threads", "iterations", "label"];
 
 #[derive(Deserialize)]
 struct Report {
@@ -63,9 +63,9 @@ pub fn read(text: &str, observed: &mut Observed) -> Result<()> {
             _ => Status::Ok,
         };
         // A benchmark that did not finish reports times of zero.
-        row.values.retain(|key, value| status == Status::Ok && !value.is_string() && !SETTINGS.contains(&key.as_str()));
+        row.values.retain(|key, _| status == Status::Ok && !SETTINGS.contains(&key.as_str()));
         for key in ["real_time", "cpu_time"] {
-            row.values.entry(key.to_owned()).and_modify(|time| *time = time.as_f64().map(|t| t * nanoseconds).into());
+            row.values.entry(key.to_owned()).and_modify(|time| *time = number(time).map(|t| t * nanoseconds).into());
         }
         let mention = Mention::new(name, row.values);
         let (suite, message) = (Some("benchmark"), row.error_message);

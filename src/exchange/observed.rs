@@ -41,9 +41,10 @@ impl Mention {
     fn key(&self, naming: &Naming) -> (String, String, String) {
         let is_gpu =
             |text: &str| text.starts_with("gfx") && text.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-');
+        let stated = self.target.as_deref().map(str::trim).filter(|target| !target.is_empty());
         let (name, target) = match self.name.rsplit_once('@') {
             Some((name, target)) if is_gpu(target) => (name, target),
-            _ => (self.name.as_str(), naming.target.as_deref().or(self.target.as_deref()).unwrap_or("host")),
+            _ => (self.name.as_str(), naming.target.as_deref().or(stated).unwrap_or("host")),
         };
         let (suite, kernel) = match naming.suite.as_deref().or(self.suite) {
             Some(suite) => (suite, name),
@@ -91,6 +92,11 @@ impl Observed {
     }
 }
 
+/// A finite number, bare or in quotes.
+pub(super) fn number(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()).filter(|number| number.is_finite())
+}
+
 /// Fills a row from every mention of its test. A failure in any of them is the row's.
 fn pool(mut row: KernelResult, mentions: Vec<Mention>) -> KernelResult {
     let rank = |status| match status {
@@ -105,13 +111,14 @@ fn pool(mut row: KernelResult, mentions: Vec<Mention>) -> KernelResult {
     let noisy = mentions.iter().any(|mention| mention.noisy);
     for (name, value) in mentions.into_iter().flat_map(|mention| mention.values) {
         let values = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
-        if values.iter().any(Value::is_null) {
+        let is_figure = Metric::named(&name).is_some() || name.ends_with("_time");
+        if values.iter().any(|value| value.is_null() || (is_figure && number(value).is_none())) {
             row.notes.push(format!("a value of {name} was not a finite number, and was left out"));
         }
-        let is_hash = name == "hash";
-        let quoted = |value: &Value| value.as_str().filter(|_| !is_hash)?.trim().parse().ok();
-        let numbers = values.iter().filter_map(|value| value.as_f64().or_else(|| quoted(value)));
-        row.samples.entry(name).or_default().extend(numbers.filter(|number| number.is_finite()));
+        // A hash may happen to have only digits.
+        if name != "hash" {
+            row.samples.entry(name).or_default().extend(values.iter().filter_map(number));
+        }
     }
     row.notes.sort_unstable();
     row.notes.dedup();

@@ -13,7 +13,7 @@ use crate::report::comparison::{Review, describe};
 use crate::report::runs::state;
 use crate::report::words::{self, clip, count, date, figure, percent};
 
-const TABLE_BYTES: usize = 1_200_000;
+const TABLE_BYTES: usize = 1_100_000;
 const FINDINGS: usize = 200;
 /// More findings than this are folded away.
 const OPEN_FINDINGS: usize = 8;

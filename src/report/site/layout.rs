@@ -12,7 +12,7 @@ use crate::store::Store;
 const ICON: &str = "data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 24 24'%3E%3Cpath \
                     d='M2 18h6V6h7v7h7' fill='none' stroke='%230072B2' stroke-width='3.5'/%3E%3C/svg%3E";
 
-pub const LEFT_OUT: &str = "Not in this report; see wavegauge serve, or report --code all";
+pub const LEFT_OUT: &str = "Past this report's --code or --runs; wavegauge serve has it";
 
 /// The site as one page sees it.
 #[derive(Clone, Copy)]

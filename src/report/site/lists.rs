@@ -35,15 +35,12 @@ pub fn runs(view: View<'_>, part: usize) -> Markup {
     let snapshot = view.snapshot;
     let runs = snapshot.runs.iter().rev().skip((part - 1) * RUNS_A_PART).take(RUNS_A_PART);
     let newest = |part: usize| snapshot.runs.iter().nth_back((part - 1) * RUNS_A_PART).map(run_name);
-    let head = html! {
-        th.n { "id" } th { "run" } th { "commit" } th { "subject" } th { "recorded" } th { "flags" } th { "results" }
-    };
     let body = html! {
         h1 { "Runs" }
         p.lead { (count(snapshot.runs.len(), "run")) ", the last recorded first." }
         (compare_form(view, None))
         (pager(view, part, run_parts(snapshot), Page::Runs, |part| newest(part).unwrap_or_default()))
-        (cells::sortable(head, html! { @for run in runs { (run_row(view, run)) } }))
+        (cells::sortable(run_head(), html! { @for run in runs { (run_row(view, run)) } }))
     };
     view.frame("Runs", body)
 }
@@ -70,7 +67,13 @@ pub fn compare_form(view: View<'_>, runs: Option<[RunId; 2]>) -> Markup {
     }
 }
 
-fn run_row(view: View<'_>, run: &RunEntry) -> Markup {
+pub fn run_head() -> Markup {
+    html! {
+        th.n { "id" } th { "run" } th { "commit" } th { "subject" } th { "recorded" } th { "flags" } th { "results" }
+    }
+}
+
+pub fn run_row(view: View<'_>, run: &RunEntry) -> Markup {
     html! {
         tr id={"run-" (run.id)} {
             td.n { (run.id) }

@@ -32,12 +32,9 @@ pub fn page(view: View<'_>) -> Result<Markup> {
             @if let Some(href) = view.optional(&Page::Comparison(ends)).filter(|_| snapshot.line.len() > 2) {
                 a href=(href) { "Compare it with the first run" } ". "
             }
-            @if snapshot.runs.len() > snapshot.line.len() {
-                a href=(view.href(&Page::Runs(1))) { (count(snapshot.runs.len() - snapshot.line.len(), "run")) }
-                " off the main line."
-            }
         }
         (tiles(view, run)?)
+        (side_runs(view))
         @if recent.len() == 1 {
             .empty {
                 p { "Trends and steps appear with a second run. Measure another version or commit of the compiler:" }
@@ -68,6 +65,18 @@ fn first_steps(view: View<'_>) -> Markup {
         .empty {
             p { "Measure two versions of the compiler, and this page shows what changed between them:" }
             pre { "wavegauge run --llvm 19\nwavegauge run --llvm 22\nwavegauge report" }
+        }
+    }
+}
+
+/// The runs off the main line that were recorded last, if they are news.
+fn side_runs(view: View<'_>) -> Markup {
+    let recent = view.snapshot.runs.iter().rev().take(10);
+    let runs: Vec<_> = recent.filter(|run| view.snapshot.position(run.id).is_none()).take(3).collect();
+    html! {
+        @if !runs.is_empty() {
+            h2 { "Recent runs of branches and experiments" }
+            (cells::table(lists::run_head(), html! { @for run in runs { (lists::run_row(view, run)) } }))
         }
     }
 }

@@ -58,23 +58,25 @@ impl Plan {
         plain.extend(snapshot.suites.keys().cloned().map(Page::Suite));
         plain.extend(snapshot.kernels.values().cloned().map(Page::History));
         plain.extend(snapshot.line.iter().rev().copied().take(extent.runs).map(Page::Run));
+
+        // The pairs of runs that are no step of the line, each with the weight of its diffs.
+        let mut pairs = Vec::new();
         if let [first, _, .., last] = snapshot.line[..] {
             plain.insert(Page::Comparison([first, last]));
-        }
-
-        let mut candidates = Candidates::default();
-        let with_code = snapshot.latest.iter().any(|row| row.object.is_some());
-        if with_code {
-            candidates.add_main_line(view, extent.runs)?;
+            pairs.push(([first, last], 0.1));
         }
         let others = snapshot.runs.iter().rev().map(|run| run.id).filter(|&id| snapshot.position(id).is_none());
         for head in others.take(extent.runs) {
             plain.insert(Page::Run(head));
-            if let Some(base) = snapshot.base_of(view.store, head)?.filter(|_| with_code)
-                && let Ok((compared, _)) = comparison::judge(view, [base, head])?
-            {
-                for row in &compared.rows {
-                    candidates.add_diff([base, head], row);
+            pairs.extend(snapshot.base_of(view.store, head)?.map(|base| ([base, head], 1.0)));
+        }
+
+        let mut candidates = Candidates::default();
+        if snapshot.latest.iter().any(|row| row.object.is_some()) {
+            candidates.add_main_line(view, extent.runs)?;
+            for (runs, weight) in pairs {
+                for row in comparison::judge(view, runs)?.iter().flat_map(|(compared, _)| &compared.rows) {
+                    candidates.add_diff(runs, row, weight);
                 }
             }
         }
@@ -97,7 +99,8 @@ impl Candidates {
         let line = &view.snapshot.line[view.snapshot.line.len().saturating_sub(runs.saturating_add(1))..];
         for lane in view.snapshot.suites.values().flatten() {
             view.store.histories(lane, line, |history| {
-                let steps = kernel::changes(view, line, &history.points).map(|(runs, row)| self.add_diff(runs, &row));
+                let steps =
+                    kernel::changes(view, line, &history.points).map(|(runs, row)| self.add_diff(runs, &row, 1.0));
                 let interest = steps.fold(0.0, f64::max);
                 let mut rows = history.points.iter().rev().filter_map(|point| point.result.as_deref());
                 if let Some(row) = rows.find(|row| row.object.is_some()) {
@@ -112,12 +115,13 @@ impl Candidates {
     }
 
     /// Returns the change's interest.
-    fn add_diff(&mut self, runs: [RunId; 2], row: &Row) -> f64 {
-        let interest = match row.outcome {
-            Outcome::NewlyFailing | Outcome::OutputsChanged | Outcome::Fixed => 1.0,
-            // A loss is looked into more often than a gain.
-            _ => row.changes.iter().map(|change| change.harm().max(-change.harm() / 2.0)).sum(),
-        };
+    fn add_diff(&mut self, runs: [RunId; 2], row: &Row, weight: f64) -> f64 {
+        let interest = weight
+            * match row.outcome {
+                Outcome::NewlyFailing | Outcome::OutputsChanged | Outcome::Fixed => 1.0,
+                // A loss is looked into more often than a gain.
+                _ => row.changes.iter().map(|change| change.harm().max(-change.harm() / 2.0)).sum(),
+            };
         if comparison::has_diff(row) {
             let sides = || row.base.iter().chain(&row.head);
             let (objects, cost) = (sides().filter_map(|side| side.object).collect(), sides().map(|it| cost(it)).sum());

@@ -102,6 +102,15 @@ fn files_as_windows_saves_them_read_the_same() {
 }
 
 #[test]
+fn quoted_numbers_are_numbers_and_a_figure_that_is_none_is_noted() {
+    let quoted = GOOGLE.replace("3.0,", "\"3.0\",").replace("\"cycles\": 7.0", "\"cycles\": \" 7\"");
+    assert_eq!(imported(&[quoted.as_bytes()], &[]).results, imported(&[GOOGLE.as_bytes()], &[]).results);
+    let run = imported(&[LNT.replace("[900.0]", "\"n/a\"").replace("gfx942", " ").as_bytes()], &[]);
+    assert_eq!((run.results[0].key(), run.results[0].figure("cycles")), (("s", "host", "a"), None));
+    assert_eq!(run.results[0].notes, ["a value of cycles was not a finite number, and was left out"]);
+}
+
+#[test]
 fn bad_files_are_named_and_leave_no_database() {
     let sandbox = Sandbox::new();
     for (contents, cause) in [

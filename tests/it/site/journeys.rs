@@ -20,7 +20,9 @@ fn from_the_overview_to_the_version_and_the_code_that_cost_a_kernel_its_occupanc
         sandbox.ok(&["run", &case("outer_tile.ll"), "--target", "gfx90a", "--llvm", version]);
     }
     let none = report(&sandbox, &["--code", "0"]);
-    assert!(!none.keys().any(|path| path.starts_with("diff/")) && none["run/1.html"].contains("--code all"));
+    assert!(
+        !none.keys().any(|path| path.starts_with("diff/")) && none["run/1.html"].contains("wavegauge serve has it")
+    );
     // 265 registers of gfx90a's 512 leave room for one wave, and 256 for two.
     assert!(words(page(&report(&sandbox, &[]), "kernel/")).contains("9 VGPRs fewer would make room for 2 waves"));
 

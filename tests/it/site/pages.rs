@@ -71,7 +71,8 @@ fn a_branch_is_off_the_trend_and_is_judged_against_its_parent_by_the_policy() {
     (head.off_main, head.landmarks) = (true, vec![(0x0101_0101_0101, 1)]);
     record(&sandbox, &[commit(1, "One", vec![row("a", 1000)]), commit(2, "Two", vec![row("a", 3000)]), branch]);
     let files = report(&sandbox, &[]);
-    assert!(!files["index.html"].contains("Branch"));
+    let (above, trends) = files["index.html"].split_once("<figure").unwrap();
+    assert!(above.contains("Branch") && !trends.contains("Branch"));
     let run = words(&files["run/3.html"]);
     assert!(run.contains("compared with 0101010101") && run.contains("Gate failed") && run.contains("1,000 → 1,500"));
     assert!(page(&files, "kernel/only-here").contains("no run of the main line"));
