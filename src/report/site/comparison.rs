@@ -15,8 +15,6 @@ use crate::report::words::{self, clip, count, date, figure, percent};
 
 const TABLE_BYTES: usize = 1_100_000;
 const FINDINGS: usize = 200;
-/// More findings than this are folded away.
-const OPEN_FINDINGS: usize = 8;
 
 /// A comparison with its verdict. Either may be impossible, for a reason that a page tells.
 pub type Judged = Result<(Comparison, Result<Verdict>)>;
@@ -166,7 +164,7 @@ fn findings(view: View<'_>, comparison: &Comparison, title: &str, findings: &[Fi
     };
     html! {
         @if !findings.is_empty() {
-            details open[findings.len() <= OPEN_FINDINGS] {
+            details.findings open {
                 summary { (title) ": " (count(findings.len(), "finding")) }
                 (cells::table(html! { th { "kernel" } th { "target" } th { "what" } th { "why" } th {} }, rows))
                 (cells::cut(FINDINGS, findings.len(), "`wavegauge gate --all` lists them all."))

@@ -1,5 +1,7 @@
 //! The first page: the latest state, trends, recent steps and standing failures.
 
+use std::cmp::Reverse;
+
 use anyhow::Result;
 use maud::{Markup, html};
 
@@ -16,6 +18,8 @@ const RECENT: usize = 50;
 const STEPS: usize = 8;
 const KERNELS_A_STEP: usize = 6;
 const FAILURES: usize = 20;
+const SUITES: usize = 200;
+const OPEN_SUITES: usize = 3;
 const CHART_BYTES: usize = 300_000;
 
 pub fn page(view: View<'_>) -> Result<Markup> {
@@ -105,9 +109,14 @@ fn tiles(view: View<'_>, run: &RunEntry) -> Result<Markup> {
     })
 }
 
+/// The largest suites come first, and the others are folded away.
 fn suites(view: View<'_>) -> Result<Markup> {
+    let latest = &view.snapshot.latest;
+    let size = |suite: &str| latest.partition_point(|row| *row.suite <= *suite) - latest.partition_point(|row| *row.suite < *suite);
+    let mut suites: Vec<_> = view.snapshot.suites.keys().collect();
+    suites.sort_by_cached_key(|suite| Reverse(size(suite)));
     let (mut sections, mut bytes) = (Vec::new(), 0);
-    for suite in view.snapshot.suites.keys().take(200) {
+    for &suite in suites.iter().take(SUITES) {
         let charts = if bytes < CHART_BYTES { trends::charts(view, suite, 4)? } else { Vec::new() };
         let fits = |chart: &Markup| {
             bytes += chart.0.len();
@@ -120,21 +129,28 @@ fn suites(view: View<'_>) -> Result<Markup> {
                 a href=(href) { (clip(suite, 80)) }
                 small { (trends::summary(view, suite)) " · " a href=(href) { "all trends" } }
             }
-            .charts.four { @for chart in charts { (chart) } }
+            .charts { @for chart in charts { (chart) } }
         });
     }
+    let (open, folded) = sections.split_at(sections.len().min(OPEN_SUITES));
     Ok(html! {
         h2 { "Trends" }
         p.note { (trends::EXPLANATION) " Click a step to see its run." }
-        @for section in &sections { (section) }
-        (cells::cut(sections.len(), view.snapshot.suites.len(), "Each kernel's page links to its suite."))
+        @for section in open { (section) }
+        @if !folded.is_empty() {
+            details {
+                summary { (count(suites.len() - open.len(), "smaller suite")) }
+                @for section in folded { (section) }
+                (cells::cut(sections.len(), suites.len(), "Each kernel's page links to its suite."))
+            }
+        }
     })
 }
 
 fn changes(view: View<'_>, recent: &[&RunEntry]) -> Result<Markup> {
     let changes = steps::find(view.store, recent)?;
     let mut largest: Vec<_> = changes.steps.iter().take(STEPS).collect();
-    largest.sort_by_key(|step| std::cmp::Reverse(step.position));
+    largest.sort_by_key(|step| Reverse(step.position));
     Ok(html! {
         h2 #steps { "Recent steps" }
         @if largest.is_empty() {

@@ -8,7 +8,7 @@ use super::chart::{Chart, Series, Spot};
 use super::code::Code;
 use super::kernel::{self, Timeline};
 use super::layout::View;
-use super::{cells, stalls};
+use super::cells;
 use crate::MODEL_VERSION;
 use crate::analysis::{self, Pressure};
 use crate::isa::Instruction;
@@ -111,7 +111,7 @@ impl Annotated<'_> {
                     td style=[(heat > 0).then(|| format!("--heat:{heat}%"))] { @if spent.cycles() > 0 { (figure(spent.cycles() as f64)) } }
                     td { (main_cause(spent)) }
                 }
-                td { (instruction.text) @if let Some(target) = instruction.target { " → " (format!("{target:x}")) } }
+                td { (instruction.text) @if let Some(target) = instruction.target { " ; to " (format!("{target:x}")) } }
             }
         }
     }
@@ -154,11 +154,11 @@ impl Annotated<'_> {
             let place = clip(&self.program.locate(*address), 80);
             Spot { link: link(index), text: format!("{place}\n{text}\n{vector} vector, {scalar} scalar") }
         };
-        chart.draw(|index| format!("{:x}", self.code[index].address), spot)
+        chart.draw(|index| format!("{:#x}", self.code[index].address), spot)
     }
 }
 
 fn main_cause(spent: &Spent) -> &'static str {
     let largest = spent.by_cause().filter(|&(_, cycles)| cycles > 0).max_by_key(|&(_, cycles)| cycles);
-    largest.map_or("", |(cause, _)| stalls::name(cause))
+    largest.map_or("", |(cause, _)| cause.name().trim_start_matches("stall_").trim_end_matches("_cycles"))
 }

@@ -14,11 +14,6 @@ fn causes() -> impl Iterator<Item = Metric> {
     Metric::ALL.iter().copied().filter(is_cause).filter(|&metric| metric != Metric::Cycles)
 }
 
-/// A cause's name, without the words that all share.
-pub fn name(cause: Metric) -> &'static str {
-    cause.name().trim_start_matches("stall_").trim_end_matches("_cycles")
-}
-
 /// The cycles by cause, with their changes since an earlier result.
 pub fn section(row: &KernelResult, earlier: Option<(Markup, &KernelResult)>) -> Markup {
     let before = |cause| earlier.as_ref().and_then(|(_, row)| row.metrics.get(cause));
@@ -34,7 +29,7 @@ pub fn section(row: &KernelResult, earlier: Option<(Markup, &KernelResult)>) -> 
         @for &(cause, cycles) in &parts {
             @let share = format!("{:.1}%", cycles as f64 * 100.0 / total);
             tr {
-                td title=(cause.about()) { (name(cause)) }
+                td title=(cause.about()) { (cause) }
                 td.share { i style={"width:" (share)} {} }
                 td.n { (share) }
                 td.n { (figure(cycles as f64)) }
