@@ -112,20 +112,8 @@ impl<'a> Review<'a> {
             None => Line::default(),
         };
         let [base, head] = [&comparison.base, &comparison.head].map(|run| Line::code(clip(&run.name(), 80)));
-        let (hurt, helped) = (comparison.hurt().count(), comparison.helped().count());
-        let mut tally = Vec::new();
-        for (&outcome, &rows) in &comparison.outcomes {
-            match outcome {
-                Outcome::Changed => {
-                    tally.extend([(hurt, "hurt"), (helped, "helped"), (rows - hurt - helped, "with other code")]);
-                }
-                _ => tally.push((rows, outcome.name())),
-            }
-        }
-        let tally = tally.into_iter().filter(|&(rows, _)| rows > 0);
-        let tally: Vec<_> = tally.map(|(rows, what)| format!("{} {what}", figure(rows as f64))).collect();
         let quiet = if self.is_quiet() { "no change; " } else { "" };
-        let mut line = verdict.then(base).then(" → ").then(head).then(format!(": {quiet}{}", tally.join(", ")));
+        let mut line = verdict.then(base).then(" → ").then(head).then(format!(": {quiet}{}", tally(comparison)));
         if self.is_quiet() {
             let failing = comparison.rows.iter().take(3).map(|row| Line::code(clip(&row.subject().name(), 160)));
             let more = if comparison.rows.len() > 3 { ", …" } else { "" };
@@ -260,6 +248,23 @@ impl<'a> Review<'a> {
             document.listing(Some(title), "toml", waivers[..shown].join("\n"));
         }
     }
+}
+
+/// How many kernels have each outcome, in words.
+pub fn tally(comparison: &Comparison) -> String {
+    let (hurt, helped) = (comparison.hurt().count(), comparison.helped().count());
+    let mut tally = Vec::new();
+    for (&outcome, &rows) in &comparison.outcomes {
+        match outcome {
+            Outcome::Changed => {
+                tally.extend([(hurt, "hurt"), (helped, "helped"), (rows - hurt - helped, "with other code")]);
+            }
+            _ => tally.push((rows, outcome.name())),
+        }
+    }
+    let tally = tally.into_iter().filter(|&(rows, _)| rows > 0);
+    let tally: Vec<_> = tally.map(|(rows, what)| format!("{} {what}", figure(rows as f64))).collect();
+    tally.join(", ")
 }
 
 fn geomean(total: &Total) -> Line {

@@ -9,7 +9,7 @@ use super::{cells, heat, lists};
 use crate::compare::gate::{self, Finding, Verdict};
 use crate::compare::{Comparison, Outcome, Row, Total};
 use crate::record::{KernelResult, RunEntry, RunId};
-use crate::report::comparison::{Review, describe};
+use crate::report::comparison::{Review, describe, tally};
 use crate::report::runs::state;
 use crate::report::words::{self, clip, count, date, figure, percent};
 
@@ -116,16 +116,6 @@ fn content(view: View<'_>, runs: [RunId; 2]) -> Result<Markup> {
         .pair { (heat::maps(view, &comparison, &metrics)) (totals(&comparison)) }
         @if !comparison.rows.is_empty() { h2 #kernels { "Kernels that differ" } (kernels(view, &comparison, &metrics)) }
     })
-}
-
-fn tally(comparison: &Comparison) -> String {
-    let (hurt, helped) = (comparison.hurt().count(), comparison.helped().count());
-    let counts = comparison.outcomes.iter().flat_map(|(&outcome, &rows)| match outcome {
-        Outcome::Changed => vec![(hurt, "hurt"), (helped, "helped"), (rows - hurt - helped, "with other code")],
-        _ => vec![(rows, outcome.name())],
-    });
-    let words = counts.filter(|&(rows, _)| rows > 0).map(|(rows, what)| format!("{} {what}", figure(rows as f64)));
-    words.collect::<Vec<_>>().join(", ")
 }
 
 /// The geomeans of the four leading metrics.

@@ -112,7 +112,9 @@ fn tiles(view: View<'_>, run: &RunEntry) -> Result<Markup> {
 /// The largest suites come first, and the others are folded away.
 fn suites(view: View<'_>) -> Result<Markup> {
     let latest = &view.snapshot.latest;
-    let size = |suite: &str| latest.partition_point(|row| *row.suite <= *suite) - latest.partition_point(|row| *row.suite < *suite);
+    let size = |suite: &str| {
+        latest.partition_point(|row| *row.suite <= *suite) - latest.partition_point(|row| *row.suite < *suite)
+    };
     let mut suites: Vec<_> = view.snapshot.suites.keys().collect();
     suites.sort_by_cached_key(|suite| Reverse(size(suite)));
     let (mut sections, mut bytes) = (Vec::new(), 0);

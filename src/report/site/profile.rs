@@ -4,11 +4,11 @@ use anyhow::Result;
 use maud::{Markup, html};
 
 use super::address::{Kernel, Page};
+use super::cells;
 use super::chart::{Chart, Series, Spot};
 use super::code::Code;
 use super::kernel::{self, Timeline};
 use super::layout::View;
-use super::cells;
 use crate::MODEL_VERSION;
 use crate::analysis::{self, Pressure};
 use crate::isa::Instruction;
