@@ -7,7 +7,7 @@ use super::alu::{self, Builder, Layout, Lowered, Rate, Unsupported};
 use super::control::{self, Action};
 use super::simd::Simd;
 use super::timing::{self, Cost, Parameters};
-use crate::isa::{Class, Counter, Flow, Instruction, Operand, Part, Reg, Target};
+use crate::isa::{Class, Counter, Flow, Generation, Instruction, Operand, Part, Reg, Target};
 use crate::program::Descriptor;
 
 pub struct Op {
@@ -48,6 +48,7 @@ impl<'a> Kernel<'a> {
             layout.vgprs =
                 layout.vgprs.max(target.vgprs_from_descriptor(descriptor.vgpr_field(), wave_size).min(256) as usize);
             layout.may_flush = [4, 6].map(|low| descriptor.mode() >> low & 3 != 3);
+            layout.is_ieee = target.generation < Generation::Gfx12 && descriptor.mode() >> 9 & 1 == 1;
         }
         for [single, others] in code.iter().map(|instruction| control::may_flush(instruction)) {
             layout.may_flush = [layout.may_flush[0] | single, layout.may_flush[1] | others];

@@ -73,7 +73,10 @@ impl Wave {
         let tallies = &mut tallies[..ops.len()];
         let pause = loop {
             let index = self.next;
-            let (op, tally) = (&ops[index], &mut tallies[index]);
+            let Some((op, tally)) = ops.get(index).zip(tallies.get_mut(index)) else {
+                self.next -= 1;
+                return Err(Fault::new(Status::MemoryFault, "execution runs off the end of its function"));
+            };
             tally.executed += 1;
             work += u64::from(op.work);
             if self.outstanding.will_write(&op.guarded) {

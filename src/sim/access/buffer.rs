@@ -103,11 +103,13 @@ impl BufferAddress {
             _ if stride == 0 || (self.index_row.is_none() && !adds_lane) => RAW_CHECK,
             _ => u32::from(!is_swizzled),
         };
+        // From gfx10 on, the scalar offset also uses up a raw buffer's bytes.
+        let skipped = if self.generation >= Generation::Gfx10 { state.scalars[self.scalar_offset] } else { 0 };
         let room = match check {
             0 => each_lane(|lane| if indices[lane] < records { stride.saturating_sub(offsets[lane]) } else { 0 }),
             1 => each_lane(|lane| if indices[lane] < records { u32::MAX } else { 0 }),
             2 => [if records == 0 { 0 } else { u32::MAX }; LANES],
-            _ => each_lane(|lane| records.saturating_sub(offsets[lane])),
+            _ => each_lane(|lane| records.saturating_sub(skipped).saturating_sub(offsets[lane])),
         };
         Ok(Placed { addresses, word_stride: if is_swizzled { 4 << interleave_bits } else { 4 }, room })
     }

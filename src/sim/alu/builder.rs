@@ -40,6 +40,8 @@ pub struct Layout {
     pub halves: usize,
     /// Whether denormals may ever be flushed: in f32, and in f16 and f64.
     pub may_flush: [bool; 2],
+    /// Whether the kernel starts in IEEE mode, which gfx12 lacks.
+    pub is_ieee: bool,
     /// Which of three sources and the result gfx9's index mode moves, at this point of the code.
     pub indexed: u8,
     pub vgprs: usize,
@@ -51,7 +53,18 @@ pub struct Layout {
 impl Layout {
     pub fn new(target: &'static Target, simd: Simd, wave_size: u32, [vgprs, agprs]: [usize; 2]) -> Layout {
         let (halves, constants) = (wave_size as usize / 32, FxHashMap::default());
-        Layout { target, simd, halves, may_flush: [false; 2], indexed: 0, vgprs, agprs, temporaries: 0, constants }
+        Layout {
+            target,
+            simd,
+            halves,
+            may_flush: [false; 2],
+            is_ieee: false,
+            indexed: 0,
+            vgprs,
+            agprs,
+            temporaries: 0,
+            constants,
+        }
     }
 
     /// Registers for one wave, with the constants in place.

@@ -80,6 +80,11 @@ pub fn conversion(name: &str, instruction: &Instruction, target: &Target) -> Opt
                 op1(move |bytes: u32| widen(bytes >> shift))
             }
         }
+        "pk_fp8_f32" | "pk_bf8_f32" => {
+            let (fraction_bits, unsigned_zero) = (if name.contains("fp8") { 3 } else { 2 }, has_unsigned_zero(target));
+            let narrow = move |x: f32| math::f32_to_float8(x, fraction_bits, unsigned_zero);
+            op2(move |low, high| narrow(low) | narrow(high) << 8).giving(Type::Bits16)
+        }
         _ => return None,
     })
 }

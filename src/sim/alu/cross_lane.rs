@@ -256,7 +256,7 @@ pub fn through_lds(builder: &mut Builder<'_>, instruction: &Instruction) -> Lowe
     let (to, offset) = (row(0)?, usize::from(instruction.immediate()));
     let missing = Missing { fetch_inactive: name.contains("_fi_"), zero: true };
     if name == "ds_swizzle_b32" {
-        let (places, table) = ([to, row(1)?], swizzle(offset)?);
+        let (places, table) = ([to, row(1)?], swizzle(offset));
         let pick = move |lane: usize| Some(lane & 32 | table[lane % 32]);
         return Ok(Some(Box::new(move |state| _ = gather(state, places, state.mask(EXEC), missing, pick))));
     }
@@ -279,17 +279,15 @@ pub fn through_lds(builder: &mut Builder<'_>, instruction: &Instruction) -> Lowe
 }
 
 /// The lane that each of 32 lanes reads under a swizzle pattern.
-fn swizzle(pattern: usize) -> Lowered<[usize; LANES]> {
+fn swizzle(pattern: usize) -> [usize; LANES] {
     let field = |place: usize| pattern >> (5 * place) & 31;
-    if pattern >= 0xe000 {
-        return Err(Unsupported("the FFT mode of ds_swizzle_b32".to_owned()));
-    }
-    Ok(std::array::from_fn(|lane| match pattern {
+    std::array::from_fn(|lane| match pattern {
+        0xe000.. => usize::from((lane as u8).reverse_bits()) >> (3 + field(0).count_ones()) | lane & field(0),
         0xc000.. => {
             let rotation = if pattern & 0x400 == 0 { field(1) } else { 32 - field(1) };
             (lane & field(0) | (lane + rotation) & !field(0)) & 31
         }
         0x8000.. => lane & !3 | pattern >> (2 * (lane & 3)) & 3,
         _ => (lane & field(0) | field(1)) ^ field(2),
-    }))
+    })
 }

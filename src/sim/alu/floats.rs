@@ -4,7 +4,7 @@ use super::Rate;
 use super::lanewise::{Bits32, Bits64, Operation, Type, op1, op2, op3, op4};
 use super::math::{self, Float};
 
-/// The operation `v_{stem}_{suffix}`. `numeric` is gfx12's `_num` spelling, for which no NaN signals.
+/// The operation `v_{stem}_{suffix}`. `numeric` is for all but IEEE mode: no NaN signals.
 pub fn operation(stem: &str, suffix: &str, numeric: bool) -> Option<Operation> {
     match suffix {
         "f32" => single(stem).or_else(|| shared::<f32>(stem, numeric)),

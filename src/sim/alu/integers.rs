@@ -18,9 +18,9 @@ pub fn operation(stem: &str, suffix: &str, instruction: &Instruction) -> Option<
         // These cannot overflow 32 bits, so clamping is left to the step that narrows the result.
         "u16" | "b16" => half(stem, suffix, clamp).or_else(|| Some(word(stem)?.narrowed(Type::B32, Type::U16))),
         "i16" => half(stem, suffix, clamp).or_else(|| Some(word(stem)?.narrowed(Type::B32, Type::I16))),
+        "u24" | "i24" => of_24_bits(stem, clamp),
         _ if clamp => None,
         "u64" | "i64" | "b64" => wide(stem, suffix),
-        "u24" | "i24" => of_24_bits(stem),
         "u8" => of_bytes(stem),
         _ => None,
     }
@@ -210,7 +210,9 @@ fn half(stem: &str, suffix: &str, clamp: bool) -> Option<Operation> {
         "lshlrev" => op2(|shift: u32, x: u32| x << (shift & 15)),
         "lshrrev" | "ashrrev" => op2(|shift: u32, x: i32| x >> (shift & 15)),
         "mul_lo" => op2(u32::wrapping_mul),
-        "mad" | "mad_legacy" if clamp && kind == Type::U16 => op3(|a: u32, b: u32, c: u32| (a * b + c).min(0xffff)),
+        "mad" | "mad_legacy" if clamp && kind == Type::U16 => {
+            op3(|a: u32, b: u32, c: u32| a.wrapping_mul(b).wrapping_add(c).min(0xffff))
+        }
         "mad" | "mad_legacy" => multiply_add(),
         "cndmask" => {
             op3(|a: Bits32, b: Bits32, second: bool| if second { b.0 } else { a.0 }).taking(&[Type::Bits16; 2])
@@ -244,10 +246,15 @@ fn wide(stem: &str, suffix: &str) -> Option<Operation> {
     Some(operation.at(Rate::Wide))
 }
 
-fn of_24_bits(stem: &str) -> Option<Operation> {
+fn of_24_bits(stem: &str, clamp: bool) -> Option<Operation> {
     let unsigned = |x: u32| x & 0xff_ffff;
     let signed = |x: i32| x << 8 >> 8;
     Some(match stem {
+        "mad_u32" if clamp => op3(move |a, b, c: u32| unsigned(a).saturating_mul(unsigned(b)).saturating_add(c)),
+        "mad_i32" if clamp => op3(move |a, b, c: i32| {
+            (i64::from(signed(a)) * i64::from(signed(b)) + i64::from(c)).clamp(i32::MIN.into(), i32::MAX.into()) as i32
+        }),
+        _ if clamp => return None,
         "mul_u32" => op2(move |a, b| unsigned(a).wrapping_mul(unsigned(b))),
         "mul_i32" => op2(move |a, b| signed(a).wrapping_mul(signed(b))),
         "mad_u32" => op3(move |a, b, c: u32| unsigned(a).wrapping_mul(unsigned(b)).wrapping_add(c)),

@@ -358,6 +358,21 @@ pub fn float8_to_f32(byte: u32, fraction_bits: u32, unsigned_zero: bool) -> f32 
     if byte == size { value } else { -value }
 }
 
+/// Rounds to the nearest such float, ties to even. What is too large becomes infinity or, where there is none, NaN.
+pub fn f32_to_float8(x: f32, fraction_bits: u32, unsigned_zero: bool) -> u32 {
+    let least_exponent = 2 - (1 << (6 - fraction_bits)) - i32::from(unsigned_zero);
+    let exponent = (x.exponent() - f32::BIAS).max(least_exponent);
+    let steps = ldexp(x.abs(), fraction_bits as i32 - exponent).round_ties_even() as u32;
+    let size = steps.saturating_add(((exponent - least_exponent) as u32) << fraction_bits);
+    let sign = x.to_bits() >> 24 & 0x80;
+    match (unsigned_zero, fraction_bits) {
+        (true, _) if size > 0x7f => 0x80,
+        (true, _) if size == 0 => 0,
+        (false, 2) if !x.is_nan() => sign | size.min(0x7c),
+        _ => sign | size.min(0x7f),
+    }
+}
+
 /// The 53 bits of 2/π that `v_trig_preop_f64` picks for reducing the argument `x`.
 pub fn two_over_pi_segment(x: f64, segment: u32) -> f64 {
     const TWO_OVER_PI: [u64; 19] = [
@@ -422,6 +437,21 @@ mod tests {
         assert_eq!(float8_to_f32(0x7f, 3, true), 240.0);
         assert_eq!(float8_to_f32(0xfb, 2, false), -57344.0);
         assert_eq!(float8_to_f32(0x01, 2, true), 2_f32.powi(-17));
+    }
+
+    #[test]
+    fn eight_bit_floats_narrow_to_themselves_and_ties_to_the_even_one() {
+        for (fraction_bits, unsigned_zero) in [(2, false), (2, true), (3, false), (3, true)] {
+            let widen = |byte| float8_to_f32(byte, fraction_bits, unsigned_zero);
+            let narrow = |x| f32_to_float8(x, fraction_bits, unsigned_zero);
+            for byte in (0..0xff).filter(|&byte| widen(byte).is_finite()) {
+                assert_eq!(narrow(widen(byte)), byte);
+                if byte != 0x7f && widen(byte + 1).is_finite() {
+                    assert_eq!(narrow(widen(byte).midpoint(widen(byte + 1))), byte.next_multiple_of(2));
+                }
+            }
+            assert!(widen(narrow(f32::NAN)).is_nan() && !widen(narrow(-1e9)).is_finite());
+        }
     }
 
     #[test]

@@ -61,10 +61,11 @@ fn side(
 }
 
 fn packed(builder: &mut Builder<'_>, instruction: &Instruction, name: &str, operands: &[Operand]) -> Lowered<Pending> {
-    let target = builder.layout.target;
-    let operation = || vector::operation(name, instruction, target).ok_or_else(|| Unsupported::opcode(instruction));
+    let operation = |builder: &Builder<'_>| {
+        vector::operation(name, instruction, builder.layout).ok_or_else(|| Unsupported::opcode(instruction))
+    };
     let is_move = name == "mov_b32";
-    let kinds = if is_move { [Type::B32, Type::B32, Type::Unused, Type::Unused] } else { operation()?.inputs };
+    let kinds = if is_move { [Type::B32, Type::B32, Type::Unused, Type::Unused] } else { operation(builder)?.inputs };
     let sources = fetch_all(builder, instruction, operands, &kinds)?;
     let is_wide = !vector::is_narrow(kinds[0]);
     if is_wide && operands.iter().filter_map(Operand::registers).any(|registers| registers.count < 2) {
@@ -78,7 +79,7 @@ fn packed(builder: &mut Builder<'_>, instruction: &Instruction, name: &str, oper
         } else {
             let take = |(place, (&source, &kind))| side(builder, instruction, high, place, source, kind);
             let taken = sources.iter().zip(&kinds).enumerate().map(take).collect::<Lowered<Vec<_>>>()?;
-            let value = builder.complete(operation()?.on(&taken), instruction);
+            let value = builder.complete(operation(builder)?.on(&taken), instruction);
             builder.force(value)
         };
     }

@@ -1,9 +1,9 @@
 //! Lowers a vector instruction: finds its operation, and puts the steps for its modifiers around it.
 
-use super::builder::{Builder, Lowered, Pending, Unsupported};
+use super::builder::{Builder, Layout, Lowered, Pending, Unsupported};
 use super::lanewise::{Operation, Source, Type, op1, op2, op3, op4};
 use super::{Float, Rate, conversions, cross_lane, floats, integers, math, packed};
-use crate::isa::{Access, Generation, Instruction, Operand, Part, Target};
+use crate::isa::{Access, Generation, Instruction, Operand, Part};
 use crate::sim::state::{ALL_LANES, EXEC, KEEP_DENORMALS, SCC, SINK, VCC, ZERO};
 
 const MODIFIERS: &[&str] = &[
@@ -23,9 +23,9 @@ const MODIFIERS: &[&str] = &[
 ];
 
 /// The operation that a name stands for, without its `v_`, `s_` or `v_pk_`.
-pub fn operation(name: &str, instruction: &Instruction, target: &Target) -> Option<Operation> {
+pub fn operation(name: &str, instruction: &Instruction, layout: &Layout) -> Option<Operation> {
     if let Some(operation) =
-        name.strip_prefix("cvt_").and_then(|name| conversions::conversion(name, instruction, target))
+        name.strip_prefix("cvt_").and_then(|name| conversions::conversion(name, instruction, layout.target))
     {
         return Some(operation);
     }
@@ -34,7 +34,7 @@ pub fn operation(name: &str, instruction: &Instruction, target: &Target) -> Opti
     }
     let plain = name.replace("_num_", "_").replace("_nc_", "_").replace("cmpx_", "cmp_");
     let (stem, suffix) = plain.rsplit_once('_')?;
-    floats::operation(stem, suffix, name.contains("_num_")).or_else(|| integers::operation(stem, suffix, instruction))
+    floats::operation(stem, suffix, !layout.is_ieee).or_else(|| integers::operation(stem, suffix, instruction))
 }
 
 /// Some bits of a word.
@@ -158,6 +158,9 @@ impl Builder<'_> {
         };
         let scale =
             instruction.number("mul").map(|by| by as f32).or(instruction.number("div").map(|by| 1.0 / by as f32));
+        // Before gfx12, IEEE mode and denormal results each turn the scale off.
+        let can_scale = !self.layout.is_ieee && self.layout.may_flush[usize::from(kind != Type::F32)];
+        let scale = scale.filter(|_| can_scale || self.layout.target.generation >= Generation::Gfx12);
         let clamp = instruction.has("clamp");
         match kind {
             Type::F16 | Type::Bf16 | Type::F32 if clamp || scale.is_some() => {
@@ -180,9 +183,9 @@ impl Builder<'_> {
     }
 }
 
-/// Multiplies, and then clamps to [0, 1], where a NaN becomes zero.
+/// Multiplies, which loses the sign of a zero, and then clamps to [0, 1], where a NaN becomes zero.
 fn scaling<F: Float>(scale: F, clamp: bool) -> Operation {
-    op1(move |x: F| if clamp { (x * scale).greatest(F::of(0.0)).least(F::of(1.0)) } else { x * scale })
+    op1(move |x: F| if clamp { (x * scale).greatest(F::of(0.0)).least(F::of(1.0)) } else { x * scale + F::of(0.0) })
 }
 
 /// Whether a list modifier, such as `op_sel`, has a bit set.
@@ -260,8 +263,7 @@ fn evaluate(builder: &mut Builder<'_>, instruction: &Instruction) -> Lowered<(Pe
     if let Some(lowered) = packed::evaluate(builder, instruction, name, &operands)? {
         return Ok(lowered);
     }
-    let operation =
-        operation(name, instruction, builder.layout.target).ok_or_else(|| Unsupported::opcode(instruction))?;
+    let operation = operation(name, instruction, builder.layout).ok_or_else(|| Unsupported::opcode(instruction))?;
     let (output, rate) = (operation.output, operation.rate);
     let selects = instruction.list("op_sel").unwrap_or_default();
     let mut sources = Vec::new();
@@ -355,7 +357,7 @@ pub fn place_result(
         // gfx9 clears the high half in the operations that it took over from gfx8, and keeps it in its new ones.
         None if builder.layout.target.generation == Generation::Gfx9 => {
             let is_new = inputs == 3 && !["legacy", "mac", "madak", "madmk"].iter().any(|old| name.contains(old));
-            is_new || name.ends_with("_nc_i16")
+            is_new || name.ends_with("_nc_i16") || name.ends_with("8_f32")
         }
         None => true,
     };
