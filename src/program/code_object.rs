@@ -148,6 +148,12 @@ impl CodeObject {
         args
     }
 
+    /// The place among the symbols of the function whose code starts at an address.
+    pub(super) fn function_at(&self, address: u64) -> Option<usize> {
+        let last = self.symbols.partition_point(|symbol| symbol.address <= address).checked_sub(1)?;
+        (self.symbols[last].address == address).then_some(last)
+    }
+
     /// The variable around an address or, where no symbol covers it, the gap between variables.
     pub(super) fn data_around(&self, address: u64) -> Range<u64> {
         match self.variables.range(..=address).next_back() {
@@ -186,11 +192,12 @@ impl CodeObject {
         for (name, address) in descriptors.keys().filter_map(|name| labels.get_key_value(name)) {
             self.add_symbol(name, *address, None);
         }
-        // Of several names for one function, a kernel's is kept.
+        // Of several names for one function, a kernel's is kept. One with no size is empty if another starts there.
         self.symbols.sort_by_cached_key(|symbol| {
-            (symbol.address, symbol.end.is_none(), !descriptors.contains_key(&*symbol.name), symbol.name.clone())
+            (symbol.address, symbol.end.is_some(), !descriptors.contains_key(&*symbol.name), symbol.name.clone())
         });
-        self.symbols.dedup_by_key(|symbol| symbol.address);
+        self.symbols
+            .dedup_by(|later, kept| later.address == kept.address && (kept.end.is_some() || later.name == kept.name));
         for symbol in &mut self.symbols {
             let Some(&descriptor) = descriptors.get(&*symbol.name) else { continue };
             symbol.kind = Kind::Kernel;
@@ -229,7 +236,7 @@ impl CodeObject {
                 let addend =
                     if relocation.has_implicit_addend() { i64::from_le_bytes(*field) } else { relocation.addend() };
                 let address = base.wrapping_add_signed(addend);
-                if let Ok(found) = self.symbols.binary_search_by_key(&address, |symbol| symbol.address) {
+                if let Some(found) = self.function_at(address) {
                     let size = object::Bytes(size).read_uleb128().ok();
                     self.symbols[found].declared.frame_bytes = size.and_then(|size| size.try_into().ok());
                 }

@@ -28,7 +28,7 @@ fn follow(object: &CodeObject, mut pending: Vec<u64>) -> (BTreeSet<usize>, BTree
         if !seen.insert(address) {
             continue;
         }
-        if let Ok(function) = object.symbols.binary_search_by_key(&address, |symbol| symbol.address) {
+        if let Some(function) = object.function_at(address) {
             functions.insert(function);
         } else if let Some(name) = object.image.undefined_at(address) {
             undefined.insert(name);
