@@ -1,1 +1,10 @@
-//! Static analysis and the simulator.
+//! The simulator's checks and its timing model.
+
+mod calm;
+mod checks;
+mod commands;
+mod costs;
+mod dispatch;
+mod latencies;
+mod probe;
+mod waits;
