@@ -59,6 +59,9 @@ impl Subject<'_> {
         });
         let cycles = machine.run().map_err(|(fault, site)| (fault, Some(site)))?;
         let Machine { mut tallies, memory, writer, .. } = machine;
+        for (place, op) in self.kernel.ops.iter().enumerate() {
+            (1..op.stride as usize).for_each(|hint| tallies[place + hint].executed += tallies[place].executed);
+        }
         for ((tally, op), instruction) in tallies.iter_mut().zip(&self.kernel.ops).zip(&self.kernel.code) {
             let idles = instruction.opcode.class == Class::Nop || &*instruction.opcode.name == "s_sleep";
             tally.cycles[if idles { Cause::Nop } else { Cause::Issue } as usize] =

@@ -17,6 +17,8 @@ pub struct Op {
     pub guarded: Box<[u16]>,
     /// Roughly how long the host takes over it, in plain instructions.
     pub work: u32,
+    /// How many instructions it stands for: itself, and the hints after it that cost nothing.
+    pub stride: u32,
 }
 
 pub struct Kernel<'a> {
@@ -68,12 +70,20 @@ impl<'a> Kernel<'a> {
             .collect();
         let starts = block_starts(&code, place_of);
         let timed: Vec<_> = (0..code.len()).map(|place| (code[place], actions[place].1, starts[place])).collect();
-        let ops = (actions
+        let mut ops: Vec<Op> = (actions
             .drain(..)
             .zip(timing::costs(parameters, wave_size, &timed))
             .zip(guards(&code, &starts, wave_size)))
-        .map(|(((action, _, work), cost), guarded)| Op { action, cost, guarded, work })
+        .map(|(((action, _, work), cost), guarded)| Op { action, cost, guarded, work, stride: 1 })
         .collect();
+        for place in 0..ops.len() {
+            if matches!(ops[place].action, Action::Compute(_)) {
+                let is_hint = |op: &&Op| matches!(op.action, Action::Nothing) && op.cost.is_free();
+                let hints = ops[place + 1..].iter().take_while(is_hint).count() as u32;
+                ops[place].stride += hints;
+                ops[place].work += hints;
+            }
+        }
         Some(Kernel { code, ops, layout, parameters, wave_size, places })
     }
 

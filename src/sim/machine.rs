@@ -194,7 +194,8 @@ impl<'a> Machine<'a> {
 
     /// Fails if the budget is used up, or else returns the work that can be done before it might be.
     fn audit(&self) -> Result<u64, Box<Fault>> {
-        let executed: u64 = self.tallies.iter().map(|tally| tally.executed).sum();
+        let executed: u64 =
+            self.tallies.iter().zip(&self.kernel.ops).map(|(tally, op)| tally.executed * u64::from(op.stride)).sum();
         // Every instruction is some work, so neither kind of budget can be passed unseen.
         let left = self
             .dispatch

@@ -12,6 +12,7 @@ mod launch;
 mod machine;
 mod memory;
 mod outstanding;
+mod replay;
 mod simd;
 mod state;
 mod timing;
@@ -19,8 +20,9 @@ mod trace;
 mod wave;
 
 pub use launch::{Argument, Buffer, Launch, LaunchError, LaunchPart, check_launch};
+pub use replay::Span;
 pub use simd::Simd;
-pub use trace::{Iteration, Replay, Span, Trace};
+pub use trace::{Cycles, Replay, Trace};
 
 use crate::analysis::Resources;
 use crate::data::Mismatch;

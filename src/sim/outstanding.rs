@@ -41,7 +41,7 @@ impl Outstanding {
     }
 
     /// Adds an operation. If its counter is full, the wave first waits for the oldest.
-    #[inline(always)]
+    #[inline(never)]
     pub fn add(&mut self, counter: Counter, mut operation: Operation, clock: &mut Clock, tally: &mut Tally) {
         let place = counter as usize;
         self.retire(place, self.capacity[place] - 1, clock, tally);
@@ -65,7 +65,7 @@ impl Outstanding {
     }
 
     /// Holds the wave until its counters are as low as a wait asks.
-    #[inline(always)]
+    #[inline(never)]
     pub fn wait(&mut self, wait: Wait, clock: &mut Clock, tally: &mut Tally) {
         for (place, (counter, _)) in COUNTERS.into_iter().enumerate() {
             // Scalar loads return in any order, so only a wait for all of them covers one.
@@ -78,7 +78,7 @@ impl Outstanding {
     /// Whether some operation will write one of these registers.
     #[inline(always)]
     pub fn will_write(&self, registers: &[u16]) -> bool {
-        registers.iter().fold(0, |any, &reg| any | self.writers[usize::from(reg) % REGISTERS]) != 0
+        registers.iter().any(|&reg| self.writers[usize::from(reg) % REGISTERS] != 0)
     }
 
     /// Fails if the instruction at `index` uses what a load has yet to write. Where it is itself a load, `behind` is

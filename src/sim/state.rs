@@ -1,5 +1,7 @@
 //! A wave's registers.
 
+use std::hint::black_box;
+
 use bytemuck::{Pod, Zeroable};
 
 use crate::isa::Reg;
@@ -88,13 +90,33 @@ impl State {
     }
 }
 
+/// Each lane's bit of a mask. The compiler must not see the values: it would treat the first and the last lane
+/// specially, and then fail to put the loop in SIMD.
+#[inline(always)]
+pub fn lane_bits() -> &'static [u32; LANES] {
+    static BITS: Row = {
+        let (mut bits, mut lane) = ([0; LANES], 0);
+        while lane < LANES {
+            bits[lane] = 1 << lane;
+            lane += 1;
+        }
+        Row(bits)
+    };
+    &black_box(&BITS).0
+}
+
 impl Row {
     /// Takes the lanes of `new` that are in `mask`.
     #[inline(always)]
     pub fn blend(&mut self, new: &[u32; LANES], mask: u32) {
-        for (lane, (old, new)) in self.0.iter_mut().zip(new).enumerate() {
-            *old = if mask & (1 << lane) != 0 { *new } else { *old };
+        if mask == u32::MAX {
+            self.0 = *new;
+            return;
         }
+        let bits = lane_bits();
+        self.0 = each_lane(|lane| {
+            self.0[lane] ^ (self.0[lane] ^ new[lane]) & u32::from(mask & bits[lane] != 0).wrapping_neg()
+        });
     }
 }
 
@@ -122,8 +144,8 @@ pub fn each_lane<T: Copy + Default>(value: impl Fn(usize) -> T) -> [T; LANES] {
 #[inline(always)]
 pub fn lanes_where(test: impl Fn(usize) -> bool) -> u32 {
     let mut mask = 0;
-    for lane in 0..LANES {
-        mask |= u32::from(test(lane)) << lane;
+    for (lane, bit) in lane_bits().iter().enumerate() {
+        mask |= bit & u32::from(test(lane)).wrapping_neg();
     }
     mask
 }

@@ -2,20 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use super::control::Action;
 use super::execution::Subject;
 use super::kernel::Kernel;
-use super::timing::{Clock, Tally, Unit};
+use super::replay::{self, Path, Span};
 use super::{Argument, Buffer, Launch, Simd};
 use crate::analysis::Footprint;
 use crate::data::{Element, Tolerance};
-use crate::isa::{Class, Instruction, Parser, Target};
+use crate::isa::{Instruction, Parser, Target};
 use crate::program::{Declared, Descriptor};
 
-/// A longer gap before an instruction that a wave has not yet executed is a cold miss in the instruction cache.
-const COLD_FETCH_CYCLES: u64 = 100;
 const BUFFER_BYTES: usize = 4 << 20;
 const MOST_BUFFERS: u32 = 16;
 
@@ -52,25 +49,12 @@ struct TracedWave {
     insts: Vec<(u32, Option<u32>, serde::de::IgnoredAny)>,
 }
 
-/// The cycles from one synchronising point of a wave to its next.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Span {
+/// A time on the hardware and in the model.
+#[derive(Debug, Clone, Copy, Serialize)]
+pub struct Cycles {
     /// On the hardware.
     pub measured: u64,
     /// In the model.
-    pub modelled: u64,
-    /// The part of both that is replayed waiting.
-    pub replayed: u64,
-    /// The instructions whose times were modelled.
-    pub instructions: u32,
-}
-
-/// One pass through a loop, in cycles.
-#[derive(Debug, Clone, Copy)]
-pub struct Iteration {
-    /// The median on the hardware, over all passes but a wave's first.
-    pub measured: u64,
-    /// The mean when the simulator runs a work-group by itself, with its own memory model.
     pub modelled: u64,
 }
 
@@ -79,12 +63,17 @@ pub struct Iteration {
 pub struct Replay {
     /// Every span of every wave.
     pub spans: Vec<Span>,
-    /// The kernel's busiest loop, if it has one and could be run.
-    pub iteration: Option<Iteration>,
+    /// Each instruction whose time is modelled, with the median gap before it.
+    pub gaps: Vec<(String, Cycles)>,
+    /// A pass through the kernel's busiest loop, if it has one and could be run: the hardware's median over all but
+    /// each wave's first, and the mean when the simulator runs a work-group with its own memory model.
+    pub iteration: Option<Cycles>,
 }
 
-/// A wave's instructions by their place in the code, with their measured times.
-type Path = Vec<(usize, Option<u64>)>;
+fn median(mut times: Vec<u64>) -> Option<u64> {
+    times.sort_unstable();
+    times.get(times.len() / 2).copied()
+}
 
 impl Trace {
     /// The size of its work-groups, where the trace has it.
@@ -105,7 +94,7 @@ impl Trace {
         let kernel =
             Kernel::new(target, Some(&descriptor), descriptor.wave_size(), code.iter().collect(), Simd::best())
                 .ok_or_else(unknown)?;
-        let (mut spans, mut paths) = (Vec::new(), Vec::new());
+        let (mut spans, mut paths, mut gaps) = (Vec::new(), Vec::new(), vec![Vec::new(); code.len()]);
         for capture in &self.traces {
             let mut units = BTreeMap::<u32, Vec<(usize, Path)>>::new();
             for wave in &capture.waves {
@@ -116,12 +105,16 @@ impl Trace {
                 units.entry(wave.cu).or_default().push((wave.simd, path.collect::<Result<_, String>>()?));
             }
             for waves in units.into_values() {
-                spans.extend(replay_unit(&kernel, &waves));
+                spans.extend(replay::spans(&kernel, &waves, &mut gaps));
                 paths.extend(waves.into_iter().map(|(_, path)| path));
             }
         }
         let iteration = block.and_then(|block| iteration(kernel, descriptor, block, &paths));
-        Ok(Replay { spans, iteration })
+        let gaps = code.iter().zip(gaps).filter_map(|(instruction, gaps)| {
+            let [measured, modelled] = [0, 1].map(|side| median(gaps.iter().map(|gap| gap[side]).collect()));
+            Some((instruction.text.to_string(), Cycles { measured: measured?, modelled: modelled? }))
+        });
+        Ok(Replay { spans, gaps: gaps.collect(), iteration })
     }
 
     fn code(&self, target: &'static Target) -> Result<Vec<Instruction>, String> {
@@ -135,78 +128,8 @@ impl Trace {
     }
 }
 
-struct Replayer<'a> {
-    path: &'a [(usize, Option<u64>)],
-    clock: Clock,
-    seen: Vec<bool>,
-    /// The measured and the modelled time of the last instruction that has one.
-    last: Option<(u64, u64)>,
-    left_barrier: bool,
-}
-
-/// Replays the waves of one compute unit together, span by span in the order in which the hardware began them.
-fn replay_unit(kernel: &Kernel<'_>, waves: &[(usize, Path)]) -> Vec<Span> {
-    let mut unit = Unit::new(kernel.parameters, kernel.wave_size, kernel.ops.len(), 0);
-    let start =
-        |(simd, path): &'_ (usize, Path)| (Clock::new(*simd), path.iter().find_map(|&(_, time)| time).unwrap_or(0));
-    let mut waves: Vec<Replayer<'_>> = (waves.iter().map(|wave| (start(wave), &wave.1)))
-        .map(|((mut clock, time), path)| {
-            clock.now = time;
-            Replayer { path, clock, seen: vec![false; kernel.ops.len()], last: None, left_barrier: false }
-        })
-        .collect();
-    let mut spans = Vec::new();
-    while let Some(wave) = waves
-        .iter_mut()
-        .filter(|wave| !wave.path.is_empty())
-        .min_by_key(|wave| wave.last.map_or(wave.clock.now, |last| last.0))
-    {
-        spans.extend(Some(wave.span(kernel, &mut unit)).filter(|span| span.instructions > 0 && span.measured > 0));
-    }
-    spans
-}
-
-impl Replayer<'_> {
-    /// Goes on to the next wait, barrier or jump back. Waits that the trace alone can explain take their measured time.
-    fn span(&mut self, kernel: &Kernel<'_>, unit: &mut Unit) -> Span {
-        let (mut span, tally, beat) = (Span::default(), &mut Tally::default(), u64::from(kernel.parameters.beat));
-        while let Some((&(place, time), rest)) = self.path.split_first() {
-            self.path = rest;
-            let (op, opcode) = (&kernel.ops[place], &kernel.code[place].opcode);
-            // Its time is that of the wave's last store, not of an issue.
-            if matches!(op.action, Action::End) {
-                break;
-            }
-            let sleeps = &*opcode.name == "s_sleep";
-            let gap = time.zip(self.last).map(|(time, (last, _))| time.saturating_sub(last));
-            let is_cold = !std::mem::replace(&mut self.seen[place], true) && !sleeps && gap > Some(COLD_FETCH_CYCLES);
-            let waits = gap.is_some() && (opcode.class == Class::Wait || std::mem::take(&mut self.left_barrier));
-            let replayed = gap.zip(self.last).filter(|_| waits || is_cold).map(|(gap, (_, last))| last + gap);
-            self.clock.now = self.clock.now.max(replayed.unwrap_or(0));
-            let issued = self.clock.issue(place, &op.cost, unit, tally);
-            let modelled = if sleeps { self.clock.now - beat } else { issued };
-            if let (Some(gap), Some((_, last))) = (gap, self.last) {
-                span.measured += gap;
-                span.modelled += modelled - last;
-                if replayed.is_some() { span.replayed += gap } else { span.instructions += 1 }
-            }
-            self.last = time.map(|time| (time, modelled)).or(self.last);
-            let next = rest.first().map_or(place + 1, |&(next, _)| next);
-            match op.action {
-                Action::Branch { .. } | Action::Indirect { .. } => self.clock.branch(next != place + 1, unit, tally),
-                Action::Barrier { waits, .. } => self.left_barrier = waits,
-                _ => {}
-            }
-            if waits || next <= place {
-                break;
-            }
-        }
-        span
-    }
-}
-
 /// Runs one work-group on buffers of zeros, and compares the loop that the traced waves repeat most.
-fn iteration(kernel: Kernel<'_>, descriptor: Descriptor, block: [u32; 3], paths: &[Path]) -> Option<Iteration> {
+fn iteration(kernel: Kernel<'_>, descriptor: Descriptor, block: [u32; 3], paths: &[Path]) -> Option<Cycles> {
     let mut passes = BTreeMap::<(usize, usize), Vec<u64>>::new();
     for path in paths {
         let mut closed = BTreeMap::new();
@@ -219,9 +142,8 @@ fn iteration(kernel: Kernel<'_>, descriptor: Descriptor, block: [u32; 3], paths:
             }
         }
     }
-    let ((first, last), mut times) = passes.into_iter().max_by_key(|(_, times)| times.len())?;
-    times.sort_unstable();
-    let measured = *times.get(times.len() / 2)?;
+    let ((first, last), times) = passes.into_iter().max_by_key(|(_, times)| times.len())?;
+    let measured = median(times)?;
 
     let items: u64 = block.iter().map(|&size| u64::from(size)).product();
     (1..=1024).contains(&items).then_some(())?;
@@ -247,5 +169,5 @@ fn iteration(kernel: Kernel<'_>, descriptor: Descriptor, block: [u32; 3], paths:
     let execution =
         Subject { kernel, descriptor, declared, footprint, image: &[], start }.execute(&launch, None).ok()?;
     let cycles: u64 = execution.tallies[first..=last].iter().flat_map(|tally| tally.cycles).sum();
-    Some(Iteration { measured, modelled: cycles.checked_div(execution.tallies[last].executed)? })
+    Some(Cycles { measured, modelled: cycles.checked_div(execution.tallies[last].executed)? })
 }

@@ -93,7 +93,7 @@ impl Wave {
             }
             let issued = self.clock.issue(index, &op.cost, unit, tally);
             let operation = |done, result, lanes| Operation { done, result, lanes, index: index as u32 };
-            let mut next = index + 1;
+            let mut next = index + op.stride as usize;
             let mut pause = None;
             match &op.action {
                 Action::Compute(step) => step(&mut self.state),

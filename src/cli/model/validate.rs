@@ -12,7 +12,7 @@ use crate::cli::Common;
 use crate::cli::results::print;
 use crate::compare::policy::Pattern;
 use crate::report::document::{Document, Line};
-use crate::sim::{Span, Trace};
+use crate::sim::{Cycles, Span, Trace};
 
 const MAX_FILE_BYTES: u64 = 1 << 30;
 /// Spans with fewer instructions than this are too short to show much of the model.
@@ -32,6 +32,9 @@ pub struct Validate {
     /// Report only the kernels that match; can be repeated
     #[arg(short, long = "kernel", value_name = "GLOB")]
     kernels: Vec<Pattern>,
+    /// Also list the median gap before each instruction, to show where the model errs
+    #[arg(long)]
+    gaps: bool,
 }
 
 /// The size of some errors, as parts of the measured figures.
@@ -84,17 +87,20 @@ impl Accuracy {
 }
 
 #[derive(Serialize)]
-struct Loop {
-    target: String,
-    kernel: String,
-    measured: u64,
-    modelled: u64,
+struct Timed<'a> {
+    target: &'a str,
+    kernel: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    instruction: Option<String>,
+    #[serde(flatten)]
+    cycles: Cycles,
 }
 
 impl Validate {
     pub fn run(self, common: &Common) -> Result<()> {
         let traces = self.files()?.into_iter().map(|file| Ok((read(&file)?, file))).collect::<Result<Vec<_>>>()?;
-        let (mut spans, mut loops) = (BTreeMap::<&str, BTreeMap<&str, Vec<Span>>>::new(), Vec::new());
+        let mut spans = BTreeMap::<&str, BTreeMap<&str, Vec<Span>>>::new();
+        let (mut loops, mut gaps) = (Vec::new(), Vec::new());
         let is_chosen =
             |trace: &Trace| self.kernels.is_empty() || self.kernels.iter().any(|glob| glob.matches(&trace.kernel));
         for (trace, file) in traces.iter().filter(|(trace, _)| is_chosen(trace)) {
@@ -103,13 +109,10 @@ impl Validate {
             let block = trace.block().or_else(|| namesakes.find_map(|(other, _)| other.block()));
             let replay = trace.replay(block).map_err(|cause| anyhow!("{}: {cause}", file.display()))?;
             spans.entry(&trace.target).or_default().entry(&trace.kernel).or_default().extend(replay.spans);
-            let (target, kernel) = (trace.target.clone(), trace.kernel.clone());
-            loops.extend(replay.iteration.map(|it| Loop {
-                target,
-                kernel,
-                measured: it.measured,
-                modelled: it.modelled,
-            }));
+            let timed =
+                |instruction, cycles| Timed { target: &trace.target, kernel: &trace.kernel, instruction, cycles };
+            loops.extend(replay.iteration.map(|cycles| timed(None, cycles)));
+            gaps.extend(replay.gaps.into_iter().filter(|_| self.gaps).map(|(text, cycles)| timed(Some(text), cycles)));
         }
         ensure!(!spans.is_empty(), "there is no trace to replay; name a folder of .json traces, and check --kernel");
         let together = |kernels: &BTreeMap<&str, Vec<Span>>| kernels.values().flatten().copied().collect::<Vec<_>>();
@@ -120,8 +123,8 @@ impl Validate {
                 kernels.iter().map(|(kernel, spans)| Accuracy::of(target, Some(kernel), spans))
             })
             .collect();
-        let answer = serde_json::json!({ "targets": targets, "kernels": kernels, "loops": loops });
-        print::answer(common.format, &answer, || describe([&targets, &kernels], &loops))
+        let answer = serde_json::json!({ "targets": targets, "kernels": kernels, "loops": loops, "gaps": gaps });
+        print::answer(common.format, &answer, || describe([&targets, &kernels], [&loops, &gaps]))
     }
 
     fn files(&self) -> Result<Vec<PathBuf>> {
@@ -150,7 +153,7 @@ fn read(file: &Path) -> Result<Trace> {
         .with_context(|| format!("{} is not a trace in the format of docs/timing.md", file.display()))
 }
 
-fn describe(tables: [&[Accuracy]; 2], loops: &[Loop]) -> Document {
+fn describe(tables: [&[Accuracy]; 2], timed: [&[Timed<'_>]; 2]) -> Document {
     let mut document = Document::default();
     document.heading("Error of spans between synchronising points, with measured waits replayed");
     document.paragraph(format!(
@@ -166,13 +169,17 @@ fn describe(tables: [&[Accuracy]; 2], loops: &[Loop]) -> Document {
         });
         document.table(&["target", "kernel", ">spans", ">median", ">90th", ">busy spans", ">median", ">90th"], rows);
     }
-    if !loops.is_empty() {
-        document.heading("Cycles of a warm loop iteration, with the model's own memory");
+    let headings = ["Cycles of a warm loop iteration, with the model's own memory", "Cycles before each instruction"];
+    for (heading, table) in headings.into_iter().zip(timed).filter(|(_, table)| !table.is_empty()) {
+        document.heading(heading);
+        let rows =
+            table.iter().map(|&Timed { target, kernel, ref instruction, cycles: Cycles { measured, modelled } }| {
+                let error = format!("{:+.1}%", 100.0 * (modelled as f64 / measured.max(1) as f64 - 1.0));
+                let figures = [measured.to_string(), modelled.to_string(), error].map(Line::from);
+                let instruction = Line::code(instruction.clone().unwrap_or_default());
+                [target.into(), Line::code(kernel)].into_iter().chain(figures).chain([instruction]).collect()
+            });
+        document.table(&["target", "kernel", ">hardware", ">model", ">error", "instruction"], rows);
     }
-    let rows = loops.iter().map(|Loop { target, kernel, measured, modelled }| {
-        let error = format!("{:+.1}%", 100.0 * (*modelled as f64 / *measured.max(&1) as f64 - 1.0));
-        vec![target.into(), Line::code(kernel), measured.to_string().into(), modelled.to_string().into(), error.into()]
-    });
-    document.table(&["target", "kernel", ">hardware", ">model", ">error"], rows);
     document
 }

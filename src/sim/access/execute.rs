@@ -42,6 +42,7 @@ impl Access {
                         self.execute_half(&mut Half { state, spaces, half, access: self }, active)?;
                     }
                 }
+                self.after.iter().for_each(|step| step(state));
                 Ok(())
             },
         )

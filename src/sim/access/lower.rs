@@ -7,11 +7,13 @@ use super::buffer::BufferAddress;
 use super::transfer::{Kind, Transfer};
 use super::{Access, Address};
 use crate::isa::{Class, Counter, Generation, Instruction, Operand, Part, Registers, Value};
-use crate::sim::alu::{Builder, Lowered, Type, Unsupported};
+use crate::sim::alu::{Builder, Lowered, Type, Unsupported, transpose_halves};
 use crate::sim::timing::Route;
 
 /// These choose how caches are used, and change no value: all waves share one memory.
 pub(super) const CACHE_MODIFIERS: &[&str] = &["glc", "slc", "dlc", "scc", "sc0", "sc1", "nt", "nv", "th", "scope"];
+
+const TRANSPOSING: &str = "b64_tr_b16";
 
 /// The bytes that a type such as `b64` or `i8` moves, and whether they are sign-extended.
 pub(super) fn size_of(suffix: &str) -> Option<(u32, bool)> {
@@ -44,6 +46,7 @@ pub fn lower(builder: &mut Builder<'_>, instruction: &Instruction) -> Lowered<Ac
         || matches!(instruction.modifier("scope"), Some("SCOPE_DEV" | "SCOPE_SYS"));
     Ok(Access {
         address: address(builder, instruction, space)?,
+        after: (suffix == TRANSPOSING).then(|| transpose_halves(transfers[0].1.row)),
         transfers,
         to_lds,
         simd: builder.layout.simd,
@@ -70,8 +73,9 @@ fn plain(
 ) -> Lowered<SmallVec<[(i32, Transfer); 2]>> {
     let words: Vec<&str> = suffix.split('_').collect();
     let size = words.iter().find_map(|word| size_of(word)).filter(|&(bytes, _)| bytes <= 16);
-    let is_known =
-        |word: &&str| size_of(word).is_some() || matches!(*word, "d16" | "hi" | "2addr" | "stride64" | "lds");
+    let is_known = |word: &&str| {
+        size_of(word).is_some() || matches!(*word, "d16" | "hi" | "2addr" | "stride64" | "lds") || suffix == TRANSPOSING
+    };
     let (bytes, signed) =
         size.filter(|_| words.iter().all(is_known)).ok_or_else(|| Unsupported::opcode(instruction))?;
     let part = instruction.data_part();

@@ -15,7 +15,7 @@ pub use scalar::ScalarLoad;
 use smallvec::SmallVec;
 
 use super::simd::Simd;
-use super::state::Slot;
+use super::state::{Slot, Step};
 use super::timing::Route;
 use crate::isa::{Counter, Registers};
 use buffer::BufferAddress;
@@ -51,6 +51,8 @@ pub struct Access {
     transfers: SmallVec<[(i32, Transfer); 2]>,
     /// Whether what it loads goes on to LDS, at M0.
     to_lds: bool,
+    /// How it then moves what it loaded between lanes.
+    after: Option<Step>,
     simd: Simd,
     pub route: Route,
     /// The counter that it raises. A flat instruction raises the LDS counter too.

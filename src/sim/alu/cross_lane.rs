@@ -278,6 +278,22 @@ pub fn through_lds(builder: &mut Builder<'_>, instruction: &Instruction) -> Lowe
     })))
 }
 
+/// Reads the 16-bit values of a register pair in each 16 lanes as four rows of 16, and gives each lane a column.
+pub fn transpose_halves(row: usize) -> Step {
+    Box::new(move |state| {
+        let rows = [row, row + state.halves];
+        let old = rows.map(|row| snapshot(state, row));
+        for lane in lanes_in(state.mask(EXEC)) {
+            let column = lane % 16;
+            let value =
+                |row: usize| old[column / 2 % 2][lane - column + 4 * row + column / 4] >> (16 * (column % 2)) & 0xffff;
+            for (word, row) in rows.into_iter().enumerate() {
+                state.lanes_mut(row)[lane] = value(2 * word) | value(2 * word + 1) << 16;
+            }
+        }
+    })
+}
+
 /// The lane that each of 32 lanes reads under a swizzle pattern.
 fn swizzle(pattern: usize) -> [usize; LANES] {
     let field = |place: usize| pattern >> (5 * place) & 31;

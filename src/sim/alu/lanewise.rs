@@ -1,10 +1,11 @@
 //! Lifts a function of one lane's values to a step over a whole wave, in host SIMD.
 
+use std::hint::black_box;
 use std::mem::MaybeUninit;
 
 use super::Rate;
 use crate::sim::simd::Simd;
-use crate::sim::state::{LANES, Row, Slot, State, Step, ZERO};
+use crate::sim::state::{LANES, Row, Slot, State, Step, ZERO, lane_bits};
 
 /// How an operand's bits are meant. It decides how constants are spelled, and which steps surround an operation.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -113,7 +114,7 @@ macro_rules! inputs {
 
 inputs! {
     (), Unused, 0, |_view, _lane| {};
-    bool, Flag, 0, |view, lane| view.flags & (1 << lane) != 0;
+    bool, Flag, 0, |view, lane| view.flags & view.low[lane] != 0;
     u32, B32, 1, |view, lane| view.low[lane];
     i32, B32, 1, |view, lane| view.low[lane] as i32;
     u64, U64, 2, |view, lane| u64::from(view.high[lane]) << 32 | u64::from(view.low[lane]);
@@ -246,9 +247,11 @@ fn view<'a, T: Input>(state: &'a State, source: &Source, half: usize, [low, high
     let mut view = View { low: NOTHING, high: NOTHING, flags: 0, keep: source.keep, flip: source.flip };
     if T::WORDS == 0 {
         if matches!(T::TYPE, Type::Flag) {
-            view.flags = state.scalars[index + half];
+            (view.flags, view.low) = (state.scalars[index + half], lane_bits());
         }
-    } else if source.is_scalar {
+        return view;
+    }
+    if source.is_scalar {
         view.low = &low.write(Row([state.scalars[index]; LANES])).0;
         if T::WORDS == 2 {
             view.high = &high.write(Row([state.scalars[index + 1]; LANES])).0;
@@ -258,6 +261,11 @@ fn view<'a, T: Input>(state: &'a State, source: &Source, half: usize, [low, high
         if T::WORDS == 2 {
             view.high = &state.rows[index + state.halves + half].0;
         }
+    }
+    // Hidden, or the compiler would split the lanes apart to forward a scalar to each.
+    view.low = black_box(view.low);
+    if T::WORDS == 2 {
+        view.high = black_box(view.high);
     }
     view
 }
@@ -269,8 +277,8 @@ fn apply<A: Input, B: Input, C: Input, D: Input, R: Output>(
     state: &mut State,
 ) {
     // Flags are written last, as their registers may also be a source of the second half.
-    let mut all_flags = 0;
-    for half in 0..state.halves {
+    let (mut all_flags, mut half) = (0, 0);
+    while half < state.halves {
         let active = state.scalars[places.active as Slot + half];
         let [mut spare_a, mut spare_b, mut spare_c, mut spare_d] = [[MaybeUninit::uninit(); 2]; 4];
         let a = view::<A>(state, &places.sources[0], half, &mut spare_a);
@@ -278,11 +286,12 @@ fn apply<A: Input, B: Input, C: Input, D: Input, R: Output>(
         let c = view::<C>(state, &places.sources[2], half, &mut spare_c);
         let d = view::<D>(state, &places.sources[3], half, &mut spare_d);
         let (mut low, mut high, mut flags) = ([0; LANES], [0; LANES], 0);
+        let flag_bits = if R::FLAG { lane_bits() } else { &[0; LANES] };
         for lane in 0..LANES {
             let (bits, flag) = f(A::read(&a, lane), B::read(&b, lane), C::read(&c, lane), D::read(&d, lane)).split();
             low[lane] = bits as u32;
             high[lane] = (bits >> 32) as u32;
-            flags |= u32::from(flag) << lane;
+            flags |= flag_bits[lane] & u32::from(flag).wrapping_neg();
         }
         if R::WORDS >= 1 {
             state.rows[places.result as usize + half].blend(&low, active);
@@ -291,6 +300,8 @@ fn apply<A: Input, B: Input, C: Input, D: Input, R: Output>(
             state.rows[places.result as usize + state.halves + half].blend(&high, active);
         }
         all_flags |= u64::from(flags & active) << (LANES * half);
+        // Hidden, since preparing a loop costs more than one or two passes save.
+        half = black_box(half + 1);
     }
     if R::FLAG {
         state.set_mask(places.flag as Slot, all_flags);

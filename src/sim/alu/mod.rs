@@ -16,7 +16,7 @@ mod scalar;
 mod vector;
 
 pub use builder::{Builder, Layout, Lowered, Unsupported};
-pub use cross_lane::through_lds;
+pub use cross_lane::{through_lds, transpose_halves};
 pub use lanewise::Type;
 pub use math::{Float, f16_to_f32, f32_to_bf16, f32_to_f16};
 

@@ -240,14 +240,15 @@ pub fn lower(builder: &mut Builder<'_>, instruction: &Instruction) -> Lowered<Ra
 /// Computes in every lane, whatever the execution mask, and takes the first.
 fn lower_uniform(builder: &mut Builder<'_>, instruction: &Instruction) -> Lowered<Rate> {
     builder.active = ALL_LANES;
-    let (value, rate) = evaluate(builder, instruction)?;
+    let (value, _) = evaluate(builder, instruction)?;
     let is_compare = value.0.output == Type::Flag;
     let held = builder.force(value);
     let to = if is_compare { SCC } else { builder.result_slot(instruction.operands.first())? };
     builder.push(Box::new(move |state| {
         state.scalars[to] = if is_compare { state.scalars[SINK] & 1 } else { held.lane(state, 0) }
     }));
-    Ok(rate)
+    // One lane is one pass, even through the transcendental unit.
+    Ok(Rate::Full)
 }
 
 /// Emits every step but the last, which gives the whole new value of the result register.

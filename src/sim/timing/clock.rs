@@ -53,12 +53,14 @@ pub struct Clock {
     pub simd: usize,
     /// Whether the next instruction is a branch's target, which no prefetch has asked for.
     jumped: bool,
+    /// When the wave's next vector arithmetic can execute, behind what it has queued.
+    vector_free: u64,
     ready: Box<[u64; PLACES]>,
 }
 
 impl Clock {
     pub fn new(simd: usize) -> Clock {
-        Clock { now: 0, simd, jumped: false, ready: bytemuck::zeroed_box() }
+        Clock { now: 0, simd, jumped: false, vector_free: 0, ready: bytemuck::zeroed_box() }
     }
 
     /// Holds the wave until `time`.
@@ -79,20 +81,23 @@ impl Clock {
         let latest = |from: u64, places: &[Place]| {
             places.iter().fold(from, |latest, &place| latest.max(ready[usize::from(place) % PLACES]))
         };
-        let mut operands = latest(self.now, &cost.reads);
+        let earliest = if cost.is_vector { self.now.max(self.vector_free) } else { self.now };
+        let mut operands = latest(earliest, &cost.reads);
         if let Some(overflow) = &cost.overflow {
             operands = latest(operands, &overflow.reads);
         }
         let mut start = operands;
         if cost.occupies > 0 {
             let pipe = unit.pipe(self.simd, cost.pipe);
-            if cost.blocks_pipe & (operands > self.now) {
-                pipe.hold(self.now, operands);
+            if (cost.queue > 0) & (operands > earliest) {
+                pipe.hold(earliest, operands);
             }
             start = pipe.book(operands, cost.occupies.into()) - u64::from(cost.occupies);
         }
-        tally.cycles[Cause::Dependency as usize] += operands - self.now;
-        tally.cycles[Cause::Unit as usize] += start - operands;
+        let issued = start.saturating_sub(cost.queue.into()).max(self.now);
+        let for_operands = (issued - self.now).saturating_sub(start - operands);
+        tally.cycles[Cause::Dependency as usize] += for_operands;
+        tally.cycles[Cause::Unit as usize] += issued - self.now - for_operands;
         let mut write = |writes: &[(Place, u16)]| {
             writes.iter().for_each(|&(place, latency)| ready[usize::from(place) % PLACES] = start + u64::from(latency));
         };
@@ -100,8 +105,9 @@ impl Clock {
         if let Some(overflow) = &cost.overflow {
             write(&overflow.writes);
         }
-        self.now = start + u64::from(cost.issue);
-        start
+        self.vector_free = if cost.is_vector { start + 1 } else { self.vector_free };
+        self.now = issued + u64::from(cost.issue);
+        issued
     }
 
     /// Refills the wave's instruction buffer after a branch that has just issued.

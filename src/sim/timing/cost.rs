@@ -2,7 +2,7 @@
 
 use super::Parameters;
 use super::parameters::Pace;
-use crate::isa::{Access, Class, Flow, Instruction, Reg};
+use crate::isa::{Access, Class, Flow, Instruction, Reg, Value};
 use crate::sim::alu::Rate;
 
 /// A place in a wave's table of ready times: a register, or one of the marks below.
@@ -47,10 +47,20 @@ pub struct Cost {
     pub(super) occupies: u16,
     /// Cycles until its wave can issue again.
     pub issue: u16,
-    /// Whether it holds the pipe while it waits for its operands.
-    pub(super) blocks_pipe: bool,
+    /// Whether it is vector arithmetic, which executes in order.
+    pub(super) is_vector: bool,
+    /// How far its wave may run ahead while it waits in the vector unit's queue, holding up every wave's arithmetic.
+    /// Zero if it waits before it issues.
+    pub(super) queue: u16,
     /// The bytes that are fetched with it, where the code is too large for the instruction cache.
     pub(super) fetch_bytes: u8,
+}
+
+impl Cost {
+    /// Whether it takes no time and waits for nothing.
+    pub fn is_free(&self) -> bool {
+        self.issue == 0 && self.reads[0] == NEVER && self.fetch_bytes == 0
+    }
 }
 
 /// The cost of each instruction, given the rate of its arithmetic and whether a basic block starts at it.
@@ -67,6 +77,9 @@ pub fn costs(parameters: &Parameters, wave_size: u32, code: &[(&Instruction, Rat
             matches!(instruction.opcode.class, Class::Wait | Class::Nop) || &*instruction.opcode.name == "s_clause";
         match previous.class {
             Class::Valu if is_control => previous.issue = previous.issue.max(parameters.crossings.valu_to_next_control),
+            Class::Vmem if &*instruction.opcode.name == "s_clause" => {
+                previous.issue = parameters.crossings.valu_to_next_control
+            }
             // A hint is issued with the instruction before it, unless that one waits.
             Class::Wait if is_hint => previous.issue += parameters.beat,
             _ => {}
@@ -95,7 +108,7 @@ struct Draft {
     pipe: Pipe,
     occupies: u16,
     issue: u16,
-    blocks_pipe: bool,
+    queue: u16,
 }
 
 impl Draft {
@@ -113,10 +126,12 @@ impl Draft {
             pipe,
             occupies: pace.interval,
             issue: if pipe == Pipe::Valu && !matches!(rate, Rate::Matrix { .. }) { pace.interval } else { beat },
-            blocks_pipe: class == Class::Valu && parameters.needs_delay_hints && pipe == Pipe::Valu,
+            queue: if class == Class::Valu { parameters.vector_queue * pace.latency } else { 0 },
         };
         let name = &*instruction.opcode.name;
-        let mut scalar_result = None;
+        // A carry that is thrown away still goes to the scalar registers.
+        let discards = instruction.operands[..instruction.results()].iter().any(|result| result.value == Value::Null);
+        let mut scalar_result = discards.then_some(Reg(0));
         for (registers, access) in instruction.effects(wave_size) {
             if access != Access::Write {
                 draft.reads.extend(registers.iter().map(|reg| reg.0));
@@ -148,7 +163,7 @@ impl Draft {
                         _ => (VALU_TO_SALU, crossings.valu_sgpr_to_salu),
                     });
                     // The hardware makes this wait itself, before issue.
-                    draft.blocks_pipe = false;
+                    draft.queue = 0;
                 }
             }
             Class::Salu => {
@@ -182,8 +197,8 @@ impl Draft {
     fn pack(mut self) -> Cost {
         self.reads.sort_unstable();
         self.reads.dedup();
-        // A result that is ready by the next issue delays nothing. Its stale time is no later than this issue's.
-        self.writes.retain(|&(_, latency)| latency > self.issue);
+        // A result that is ready by the next issue delays nothing.
+        self.writes.retain(|&(_, latency)| latency > self.issue || self.queue > 0);
         let (mut reads, mut writes) = (self.reads.into_iter(), self.writes.into_iter());
         let first_reads = std::array::from_fn(|_| reads.next().unwrap_or(NEVER));
         let first_writes = std::array::from_fn(|_| writes.next().unwrap_or((UNREAD, 0)));
@@ -195,7 +210,8 @@ impl Draft {
             pipe: self.pipe,
             occupies: self.occupies,
             issue: self.issue,
-            blocks_pipe: self.blocks_pipe,
+            is_vector: self.class == Class::Valu,
+            queue: self.queue,
             fetch_bytes: 0,
         }
     }
@@ -236,9 +252,16 @@ fn apply_hint(drafts: &mut [Draft], hint: usize, bits: u16) {
         };
         const REACH: usize = 32;
         let mut earlier =
-            drafts[..target].iter().rev().take(REACH).filter(|draft| draft.pipe == pipe && draft.occupies > 0);
-        let result = earlier.nth(distance.into()).and_then(|producer| producer.writes.first()).map(|&(place, _)| place);
-        drafts[target].reads.extend(result.filter(|&place| !(NEVER..Reg::VGPR.0).contains(&place)));
-        drafts[target].blocks_pipe = false;
+            (0..target).rev().take(REACH).filter(|&at| drafts[at].pipe == pipe && drafts[at].occupies > 0);
+        // A result of the earlier instruction stands for it, unless a later one has overwritten that.
+        let result = earlier.nth(distance.into()).and_then(|producer| {
+            let stands = |&place: &Place| {
+                let mut later = drafts[producer + 1..target].iter().flat_map(|draft| &draft.writes);
+                !(NEVER..Reg::VGPR.0).contains(&place) && later.all(|&(written, _)| written != place)
+            };
+            drafts[producer].writes.first().map(|&(place, _)| place).filter(stands)
+        });
+        drafts[target].reads.extend(result);
+        drafts[target].queue = 0;
     }
 }

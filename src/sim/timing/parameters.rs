@@ -62,8 +62,8 @@ pub struct Parameters {
     pub double_transcendental: Pace,
     /// Whether transcendentals run beside other vector arithmetic.
     pub transcendental_pipe: bool,
-    /// Whether a dependent instruction that `s_delay_alu` has not announced stalls the SIMD for every wave.
-    pub needs_delay_hints: bool,
+    /// Dependent instructions that can queue inside the vector unit, where `s_delay_alu` has not held them back.
+    pub vector_queue: u16,
     pub crossings: Crossings,
     pub branch_taken: u16,
     pub branch_not_taken: u16,
@@ -98,7 +98,7 @@ const CDNA4: Parameters = Parameters {
     double: pace(4, 4),                  // estimate
     double_transcendental: pace(16, 16), // estimate
     transcendental_pipe: false,          // estimate
-    needs_delay_hints: false,            // vendor
+    vector_queue: 0,                     // vendor
     crossings: Crossings {
         valu_to_memory: 12,      // trace
         valu_to_next_control: 4, // trace
@@ -117,7 +117,7 @@ const CDNA4: Parameters = Parameters {
     scalar_cache: level(16, 48),                                    // measured, on gfx942
     instruction_cache_bytes: 64 << 10,                              // vendor
     vector_caches: [level(32, 118), level(0, 0), level(4096, 214)], // measured, on gfx942
-    memory_latency: 720,                                            // fitted
+    memory_latency: 1080,                                           // fitted
     line_bytes: 128,                                                // measured, on gfx942
     lookups_per_cycle: 1,                                           // trace
     first_cache_bytes_per_cycle: 64,                                // estimate
@@ -173,7 +173,7 @@ const RDNA3: Parameters = Parameters {
     double: pace(16, 22),                // estimate
     double_transcendental: pace(16, 24), // estimate
     transcendental_pipe: true,           // trace, on gfx1201
-    needs_delay_hints: true,             // vendor
+    vector_queue: 8,                     // trace
     crossings: Crossings {
         valu_to_memory: 17,      // trace
         valu_to_next_control: 3, // trace
@@ -192,7 +192,7 @@ const RDNA3: Parameters = Parameters {
     scalar_cache: level(16, 30),                                       // estimate
     instruction_cache_bytes: 32 << 10,                                 // estimate
     vector_caches: [level(32, 81), level(256, 136), level(6144, 227)], // measured
-    memory_latency: 440,                                               // fitted
+    memory_latency: 495,                                               // fitted
     line_bytes: 128,                                                   // vendor
     lookups_per_cycle: 2,                                              // trace
     first_cache_bytes_per_cycle: 128,                                  // estimate
@@ -204,14 +204,14 @@ const RDNA4: Parameters = Parameters {
     family: Family::Rdna4,
     branch_taken: 10,                                              // trace
     vector_caches: [level(32, 81), level(0, 0), level(8192, 227)], // estimate
-    memory_latency: 850,                                           // fitted
+    memory_latency: 960,                                           // fitted
     ..RDNA3
 };
 
 /// Its crossings and branch costs are estimates, taken from gfx1100.
 const RDNA2: Parameters = Parameters {
     family: Family::Rdna2,
-    needs_delay_hints: false,                                          // vendor
+    vector_queue: 0,                                                   // vendor
     lds_latency: 20,                                                   // estimate
     lds_store_latency: 20,                                             // estimate
     vector_caches: [level(16, 73), level(128, 123), level(4096, 221)], // measured

@@ -57,7 +57,9 @@ impl Traffic {
     #[inline(always)]
     pub fn scattered(&mut self, position: u64, offsets: &[u32; LANES], lanes: u32, bytes: u32) {
         let (shift, first_line) = (self.line_shift, (position >> self.line_shift) as u32);
-        let moved = lanes_where(|lane| (offsets[lane] ^ offsets[lane.saturating_sub(1)]) >> shift != 0);
+        let mut below = [0; LANES];
+        below[1..].copy_from_slice(&offsets[..LANES - 1]);
+        let moved = lanes_where(|lane| (offsets[lane] ^ below[lane]) >> shift != 0);
         let mut previous = None;
         for lane in lanes_in((lanes & (moved | !(lanes << 1))).into()) {
             let line = first_line.wrapping_add(offsets[lane % LANES] >> shift);

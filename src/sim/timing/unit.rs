@@ -114,6 +114,7 @@ impl Unit {
     }
 
     /// The delay in fetching a piece of code. Its first fetch is free, as it is for all but a real grid's first waves.
+    #[inline(never)]
     pub(super) fn fetch(&mut self, index: usize, bytes: u64, jumped: bool) -> u64 {
         const PREFETCHED_BYTES: u64 = 256;
         let entered = self.fetched_at[index];

@@ -21,14 +21,19 @@ fn vector_operands(instructions: &mut [Instruction]) -> impl Iterator<Item = &mu
         instruction.operands.iter_mut().chain(instruction.paired.iter_mut().flat_map(|second| &mut second.operands))
     });
     operands.filter_map(|operand| match &mut operand.value {
-        Value::Registers(registers) if (Reg::VGPR.plus(3)..Reg::AGPR).contains(&registers.first.plus(registers.count - 1)) => Some(registers),
+        Value::Registers(registers)
+            if (Reg::VGPR.plus(3)..Reg::AGPR).contains(&registers.first.plus(registers.count - 1)) =>
+        {
+            Some(registers)
+        }
         _ => None,
     })
 }
 
 /// Reverses the numbers of the VGPRs that are in no tuple and hold no work-item id.
 fn rename(program: &mut Program) {
-    let is_indexing = |instruction: &Instruction| ["movrel", "gpr_idx"].iter().any(|piece| instruction.text.contains(piece));
+    let is_indexing =
+        |instruction: &Instruction| ["movrel", "gpr_idx"].iter().any(|piece| instruction.text.contains(piece));
     if program.instructions.iter().any(is_indexing) {
         return;
     }
@@ -69,7 +74,9 @@ fn check(mut it: Launched) {
     let own = it.program.functions[it.entry.functions[0]].code.clone();
     let runs_once = |place: &usize| {
         let instruction = &it.program.instructions[*place];
-        instruction.size >= 8 && instruction.opcode.flow == Flow::Next && first.profile[place - own.start].executed == first.profile[0].executed
+        instruction.size >= 8
+            && instruction.opcode.flow == Flow::Next
+            && first.profile[place - own.start].executed == first.profile[0].executed
     };
     let places: Vec<usize> = own.clone().filter(runs_once).collect();
     let mut before = cycles(&first);

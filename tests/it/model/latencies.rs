@@ -4,7 +4,9 @@ use super::probe::{Probe, buffer, can_probe, repeat};
 
 /// The cycles that one more copy of `step` adds to a lone wave, once the caches are warm.
 fn each(target: &'static str, setup: &str, step: &str) -> u64 {
-    let cycles = |copies: usize| Probe { lds: 1024, ..Probe::new(target, format!("{setup}\n{}", format!("{step}\n").repeat(copies))) }.cycles();
+    let cycles = |copies: usize| {
+        Probe { lds: 1024, ..Probe::new(target, format!("{setup}\n{}", format!("{step}\n").repeat(copies))) }.cycles()
+    };
     (cycles(24) - cycles(8)) / 16
 }
 
@@ -37,7 +39,11 @@ fn arithmetic_has_its_interval_and_latency() {
             let pairs = instruction.replace("DD", "v[4:5]").replace("SS", &format!("v[{from}:{}]", from + 1));
             pairs.replace('D', "v4").replace('S', &format!("v{from}"))
         };
-        assert_eq!([2, 4].map(|from| each(target, "", &spelled(from))), [interval, latency], "{instruction} on {target}");
+        assert_eq!(
+            [2, 4].map(|from| each(target, "", &spelled(from))),
+            [interval, latency],
+            "{instruction} on {target}"
+        );
     }
 }
 
@@ -112,7 +118,13 @@ fn a_pointer_chase_finds_each_cache() {
         let (words, links) = (kibibytes * 256, kibibytes * 8);
         let ring = buffer(&(0..words).map(|word| (word + 32) % words * 4).collect::<Vec<_>>());
         let step = "global_load_dword v2, v2, s[4:5]\nWAIT\n".repeat(32);
-        let laps = |laps: u32| Probe { buffer: ring.clone(), ..Probe::new(target, format!("v_mov_b32 v2, 0\n{}", repeat(laps * links / 32, &step))) }.cycles();
+        let laps = |laps: u32| {
+            Probe {
+                buffer: ring.clone(),
+                ..Probe::new(target, format!("v_mov_b32 v2, 0\n{}", repeat(laps * links / 32, &step)))
+            }
+            .cycles()
+        };
         let measured = (laps(2) - laps(1)) / u64::from(links);
         assert!((published..=published + 8).contains(&measured), "{measured} for {kibibytes} KiB on {target}");
     }

@@ -7,4 +7,5 @@ mod costs;
 mod dispatch;
 mod latencies;
 mod probe;
+mod triton;
 mod waits;

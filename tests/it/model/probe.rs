@@ -38,13 +38,27 @@ impl Probe {
     pub fn new(target: &'static str, body: impl Into<String>) -> Probe {
         let wave = if target.starts_with("gfx9") { 64 } else { 32 };
         let buffer = buffer(&[0; 1 << 14]);
-        Probe { target, body: body.into(), vgprs: 24, lds: 0, scratch: 0, grid: wave, block: wave, buffer, budget: None }
+        Probe {
+            target,
+            body: body.into(),
+            vgprs: 24,
+            lds: 0,
+            scratch: 0,
+            grid: wave,
+            block: wave,
+            buffer,
+            budget: None,
+        }
     }
 
     pub fn source(&self) -> String {
         let Probe { target, body, vgprs, lds, scratch, .. } = self;
         let (wait, wait_loads, barrier) = match *target {
-            "gfx1201" => ("s_wait_loadcnt_dscnt 0\ns_wait_kmcnt 0", "s_wait_loadcnt \\n", "s_barrier_signal -1\ns_barrier_wait -1"),
+            "gfx1201" => (
+                "s_wait_loadcnt_dscnt 0\ns_wait_kmcnt 0",
+                "s_wait_loadcnt \\n",
+                "s_barrier_signal -1\ns_barrier_wait -1",
+            ),
             _ => ("s_waitcnt vmcnt(0) lgkmcnt(0)", "s_waitcnt vmcnt(\\n)", "s_barrier"),
         };
         let special = match *target {
