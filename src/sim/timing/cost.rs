@@ -47,7 +47,7 @@ pub struct Cost {
     pub(super) occupies: u16,
     /// Cycles until its wave can issue again.
     pub issue: u16,
-    /// Whether it is vector arithmetic, which executes in order.
+    /// Whether it keeps its order with vector arithmetic: that itself does, and the end of the wave.
     pub(super) is_vector: bool,
     /// How far its wave may run ahead while it waits in the vector unit's queue, holding up every wave's arithmetic.
     /// Zero if it waits before it issues.
@@ -108,6 +108,7 @@ struct Draft {
     pipe: Pipe,
     occupies: u16,
     issue: u16,
+    is_vector: bool,
     queue: u16,
 }
 
@@ -126,6 +127,7 @@ impl Draft {
             pipe,
             occupies: pace.interval,
             issue: if pipe == Pipe::Valu && !matches!(rate, Rate::Matrix { .. }) { pace.interval } else { beat },
+            is_vector: class == Class::Valu || instruction.opcode.flow == Flow::End,
             queue: if class == Class::Valu { parameters.vector_queue * pace.latency } else { 0 },
         };
         let name = &*instruction.opcode.name;
@@ -210,7 +212,7 @@ impl Draft {
             pipe: self.pipe,
             occupies: self.occupies,
             issue: self.issue,
-            is_vector: self.class == Class::Valu,
+            is_vector: self.is_vector,
             queue: self.queue,
             fetch_bytes: 0,
         }

@@ -13,7 +13,7 @@ fn the_real_division_miscompile_is_caught() {
         sandbox.ok(&["run", &case("udiv"), "--llvm", llvm, "--label", llvm]);
         let shown = sandbox.json(&["show", llvm]);
         let statuses: Vec<_> = shown["results"].as_array().unwrap().iter().map(|row| &row["status"]).collect();
-        assert_eq!(statuses, [status; 2]);
+        assert_eq!(statuses, [status; 3]);
     }
 }
 

@@ -68,7 +68,7 @@ fn trace(gap: u32) -> Value {
         .map(|(time, at)| json!([4 * at, time, ""]))
         .collect();
     json!({
-        "target": "gfx1100", "kernel": "adds", "listing": listing,
+        "target": "gfx1030", "kernel": "adds", "listing": listing,
         "kernel_descriptor_hex": format!("{}0004000000000000", "00".repeat(56)),
         "traces": [{"waves": [{"cu": 0, "simd": 0, "insts": insts}]}],
     })
@@ -84,7 +84,7 @@ fn validate_measures_the_models_error() {
             json!({"count": 1, "median": error, "p90": error})
         );
     }
-    assert_has(&sandbox.ok(&["validate", "traces"]), &["gfx1100", "adds", "16.0%"]);
+    assert_has(&sandbox.ok(&["validate", "traces"]), &["gfx1030", "adds", "16.0%"]);
     sandbox.write("traces/stray.json", trace(5).to_string().replace("[8,10,", "[9,10,"));
     assert_has(&sandbox.refused(&["validate", "traces"]), &["stray.json", "0x9"]);
     sandbox.write("traces/stray.json", "{}");

@@ -65,3 +65,14 @@ fn ids_sizes_and_arguments_arrive() {
         }
     }
 }
+
+#[test]
+fn every_sibling_of_the_seven_targets_is_simulated() {
+    if !has_llvm(&[22]) {
+        return;
+    }
+    let is_static_only = |name: &str| name.starts_with("gfx8") || name.starts_with("gfx125");
+    for name in llvm::targets() {
+        assert_eq!(wavegauge::isa::Target::named(&name).unwrap().simulated(), !is_static_only(&name), "{name}");
+    }
+}

@@ -68,7 +68,7 @@ impl Probe {
         };
         format!(
             ".macro WAIT\n{wait}\n.endm\n.macro WAIT_LOADS n\n{wait_loads}\n.endm\n.macro BARRIER\n{barrier}\n.endm
-            .text\n.globl probe\n.p2align 8\n.type probe,@function\nprobe:
+            .amdgcn_target \"amdgcn-amd-amdhsa--{target}\"\n.text\n.globl probe\n.p2align 8\n.type probe,@function\nprobe:
             s_load_dwordx2 s[4:5], s[0:1], 0\nv_lshlrev_b32 v1, 2, v0\nWAIT
             {body}
             s_endpgm\n.Lend:\n.size probe, .Lend-probe

@@ -115,7 +115,7 @@ fn taking_a_wait_out_of_compiled_code_is_caught() {
             let kept: Vec<&str> = (0..lines.len()).filter(|&at| at != cut).map(|at| lines[at]).collect();
             sandbox.write(&format!("{name}.s"), kept.join("\n"));
             manifest += &format!(
-                "[[kernel]]\nname = \"{name}\"\nentry = \"k\"\nsource = \"{name}.s\"\ngrid = [64]\nblock = [64]
+                "[[kernel]]\nlabel = \"{name}\"\nname = \"k\"\nsource = \"{name}.s\"\ngrid = [64]\nblock = [64]
                 args = [{{ zeros = 64, type = \"i32\" }}, {{ zeros = 128, type = \"i32\" }}, {{ i32 = 3 }}]\n"
             );
         }
