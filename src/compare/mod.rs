@@ -75,7 +75,8 @@ impl Comparison {
         }
         if common == 0 {
             bail!(
-                "{} and {} have no kernel and target in common: the first has {}, the second {}; measure both alike",
+                "{} and {} have no kernel and target in common: the first has {}, the second {}; measure both alike, \
+                 with one --suite-name where their files have different names",
                 base.entry.name(),
                 head.entry.name(),
                 sample_of(base),
@@ -177,12 +178,14 @@ fn outputs_differ(base: &KernelResult, head: &KernelResult, blobs: Blobs<'_>) ->
 
 fn differences(base: &RunInfo, head: &RunInfo, sources: usize, launches: usize) -> Vec<String> {
     type Aspect = (&'static str, fn(&RunInfo) -> String);
-    let aspects: [Aspect; 7] = [
+    let aspects: [Aspect; 9] = [
         ("compiler", |info| info.compiler.clone().unwrap_or_default()),
         ("commit", |info| info.commit.as_ref().map(|commit| commit.to_string()).unwrap_or_default()),
         ("llc flags", |info| info.llc_args.join(" ")),
         ("clang flags", |info| info.clang_args.join(" ")),
         ("pipeline", |info| info.pipeline.replace(" → ", ", ")),
+        ("--target", |info| info.targets.join(",")),
+        ("--kernel", |info| info.filter.join(" ")),
         ("machine verifier", |info| if info.unverified { "off" } else { "on" }.to_owned()),
         ("measured by", |info| if info.model == 0 { "another tool" } else { "wavegauge" }.to_owned()),
     ];

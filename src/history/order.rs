@@ -20,12 +20,13 @@ pub fn main_line(runs: &[RunEntry]) -> Vec<&RunEntry> {
             (Some(Commit { id: name, .. }), _) | (None, Some(name)) => Ok(name),
             (None, None) => Err(run.id),
         };
-        let (points, line) = lines.entry((info.commit.is_some(), &info.llc_args, &info.clang_args)).or_default();
+        let (points, line) =
+            lines.entry((info.commit.is_some(), &info.llc_args, &info.clang_args, info.unverified)).or_default();
         points.insert(point);
         line.push(run);
     }
-    let main = lines.into_iter().max_by_key(|&((has_commits, llc, clang), (ref points, ref line))| {
-        (points.len(), has_commits, Reverse(llc.len() + clang.len()), Reverse(line[0].id))
+    let main = lines.into_iter().max_by_key(|&((has_commits, llc, clang, unverified), (ref points, ref line))| {
+        (points.len(), has_commits, Reverse(llc.len() + clang.len() + usize::from(unverified)), Reverse(line[0].id))
     });
     let mut line = main.map(|(_, (_, line))| line).unwrap_or_default();
     line.sort_by_cached_key(|run| match &run.info.commit {

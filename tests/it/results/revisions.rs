@@ -128,3 +128,14 @@ fn a_shallow_clone_works_as_far_as_it_reaches_and_then_says_so() {
     project.record("depth3", "origin/main", 100);
     assert_eq!(project.main_line(), "c e");
 }
+
+#[test]
+fn the_steps_of_a_branch_are_listed_on_request() {
+    let project = with_a_branch();
+    for (revision, cycles) in [("topic", 300), ("main~2", 100), ("topic~1", 100)] {
+        project.record("repo", revision, cycles);
+    }
+    assert!(project.sandbox.exits(0, &["changes"]).stderr.contains("give A..B"));
+    let steps = &project.sandbox.json(&["changes", "main~2..topic", "--repo", "repo"])["steps"];
+    assert_eq!((each(steps, "/run/commit/subject"), &steps[0]["unmeasured"]), (vec!["q"], &json!(false)));
+}
