@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use serde::{Serialize, Serializer};
+use smallvec::SmallVec;
 
 use super::statistics::{self, Family};
 use crate::metric::{Better, Metric};
@@ -168,6 +169,8 @@ pub struct Row {
     pub changes: Vec<Change>,
     /// Why it fails, or how its outputs differ.
     pub message: Option<String>,
+    /// Kept, since sorting and each list of a report ask for it.
+    harm: f64,
 }
 
 impl Row {
@@ -178,7 +181,8 @@ impl Row {
             Status::Ok => (outcome == Outcome::NewlyFailing).then(|| "it is no longer simulated".to_owned()),
             _ => head.message.clone(),
         });
-        let mut row = Row { outcome, base: base.cloned(), head: head.cloned(), changes: Vec::new(), message };
+        let mut row =
+            Row { outcome, base: base.cloned(), head: head.cloned(), changes: Vec::new(), message, harm: 0.0 };
         if let (Some(base), Some(head)) = (base, head)
             && !Arc::ptr_eq(base, head)
         {
@@ -202,6 +206,7 @@ impl Row {
                 change.effect = Effect::NoVerdict;
             }
         }
+        self.harm = self.changes.iter().map(Change::harm).sum();
         if is_right && !self.code_changed() && self.changes.iter().all(|change| change.effect == Effect::NoVerdict) {
             self.outcome = Outcome::Unchanged;
         }
@@ -221,17 +226,37 @@ impl Row {
         self.changes.iter().find(|change| change.metric == metric)
     }
 
-    /// How much its figures got worse; negative where they got better.
+    /// How much its figures got worse, once it is settled; negative where they got better.
     pub fn harm(&self) -> f64 {
-        self.changes.iter().map(Change::harm).sum()
+        self.harm
     }
 
     /// Where the cycles moved, the stall that moved furthest the same way.
     pub fn cause(&self) -> Option<&Change> {
-        let cycles = self.change(Metric::Cycles.name())?;
-        let share = |change: &&Change| (change.head - change.base) * (cycles.head - cycles.base);
-        let parts = self.changes.iter().filter(|change| change.is_part_of_cycles() && share(change) > 0.0);
-        parts.max_by(|a, b| share(a).total_cmp(&share(b)))
+        self.cause_of(self.change(Metric::Cycles.name())?)
+    }
+
+    /// What lies behind a change: the stall behind cycles, the kind behind instructions, the resource behind occupancy.
+    pub fn cause_of(&self, moved: &Change) -> Option<&Change> {
+        use Metric::*;
+        let rise = |change: &Change| change.head - change.base;
+        let share = |change: &Change| rise(change) * rise(moved);
+        let furthest = |is_part: fn(Metric) -> bool| {
+            let parts = self.changes.iter().filter(|it| Metric::named(&it.metric).is_some_and(is_part));
+            parts.filter(|it| share(it) > 0.0).max_by(|a, b| share(a).total_cmp(&share(b)))
+        };
+        match Metric::named(&moved.metric)? {
+            Cycles => furthest(is_part_of_cycles),
+            // Of equals the last is taken, and the table has the narrower kinds later.
+            Instructions => {
+                furthest(|it| matches!(it, Valu | Salu | Vmem | Smem | Lds | Branches | Copies | Nops | Waitcnts))
+            }
+            Occupancy => {
+                let mut resources = [Vgprs, LdsBytes, Sgprs].into_iter().filter_map(|it| self.change(it.name()));
+                resources.find(|it| share(it) < 0.0)
+            }
+            _ => None,
+        }
     }
 
     /// Whether its source or its own flags differ.
@@ -266,7 +291,11 @@ fn changes(base: &KernelResult, head: &KernelResult, info: &RunInfo) -> Vec<Chan
         let (effect, p_value) = (Effect::of(base, head, info.better(name)), statistics::p_value(old, new));
         (base != head).then(|| Change { metric: name.clone().into(), base, head, effect, sampled: true, p_value })
     });
-    exact.chain(sampled).collect()
+    // Gathered on the stack, so that the list is allocated once and no larger than it needs to be.
+    let changes: SmallVec<[Change; 16]> = exact.chain(sampled).collect();
+    let mut fitted = Vec::with_capacity(changes.len());
+    fitted.extend(changes);
+    fitted
 }
 
 /// Puts failures first, and changed kernels from the most hurt to the most helped.

@@ -1,5 +1,9 @@
 //! The reviewer's answer: the verdict, totals, the worst and best kernels, diffs, and how to reproduce it.
 
+use std::ptr;
+
+use rustc_hash::FxHashSet;
+
 use super::document::{Document, Line, Style};
 use super::words::{self, clip, count, figure, kernel_cells, percent};
 use crate::compare::gate::{Finding, Verdict};
@@ -75,13 +79,13 @@ impl<'a> Review<'a> {
             Some((what, how)) => Line::from(format!("{what}: ")).then(Line::code(clip(how, 400))),
             None => difference.into(),
         }));
+        self.totals(&mut document);
         if let Some(verdict) = self.verdict {
             self.findings(&mut document, "What fails the gate", &verdict.findings);
             self.findings(&mut document, "Waived", &verdict.waived);
             let stale = verdict.stale_waivers.iter().map(|waiver| vec![Line::code(clip(waiver, 240))]);
             self.section(&mut document, "Waivers that no longer apply", &["waiver"], stale.len(), stale);
         }
-        self.totals(&mut document);
         self.kernels(&mut document);
         for (title, diff) in self.diffs {
             document.listing(Some(title.clone()), "diff", diff);
@@ -145,17 +149,23 @@ impl<'a> Review<'a> {
     }
 
     fn findings(&self, document: &mut Document, title: &str, findings: &[Finding]) {
-        let row = |finding: &Finding| {
-            let name = Line::code(clip(&format!("{}/{}", finding.suite, finding.kernel), 160));
-            let why = match &finding.waived {
+        let kernels: Vec<_> = findings.chunk_by(|a, b| a.row.is_some() && a.row == b.row).collect();
+        let row = |findings: &&[Finding]| {
+            let name = Line::code(clip(&format!("{}/{}", findings[0].suite, findings[0].kernel), 160));
+            let what = Line::join(findings.iter().map(|finding| describe(self.comparison, finding)), "; ");
+            let why = |finding: &Finding| match &finding.waived {
                 Some(reason) => Line::code(clip(reason, 240)),
                 None => finding.limit.clone().unwrap_or_default().into(),
             };
-            vec![name, clip(&finding.target, 40).into(), describe(self.comparison, finding), why]
+            let mut why: Vec<_> = findings.iter().map(why).collect();
+            why.dedup();
+            let edits = findings[0].row.filter(|_| findings[0].change.is_some()).map(|row| &self.comparison.rows[row]);
+            let what = Line::join([what].into_iter().chain(edits.into_iter().flat_map(words::edits)), "; ");
+            vec![name, clip(&findings[0].target, 40).into(), what, Line::join(why, "; ")]
         };
         // Each is a reason for the verdict, so more of them are shown than of other rows.
         let more = Review { rows: self.rows.map(|rows| rows * 3), ..*self };
-        more.section(document, title, &["kernel", "target", "what", "why"], findings.len(), findings.iter().map(row));
+        more.section(document, title, &["kernel", "target", "what", "why"], kernels.len(), kernels.iter().map(row));
     }
 
     fn totals(&self, document: &mut Document) {
@@ -215,12 +225,16 @@ impl<'a> Review<'a> {
         let with = |outcome| comparison.rows.iter().filter(|row| row.outcome == outcome).collect::<Vec<_>>();
         // A verdict has listed these among its findings.
         let failures = |outcome| if self.verdict.is_some() { Vec::new() } else { with(outcome) };
+        let findings =
+            self.verdict.iter().filter(|_| self.rows.is_some()).flat_map(|it| it.findings.iter().chain(&it.waived));
+        let listed: FxHashSet<_> = findings.filter_map(|it| Some(ptr::from_ref(&comparison.rows[it.row?]))).collect();
+        let hurt = comparison.hurt().filter(|&row| !listed.contains(&ptr::from_ref(row))).collect();
         let level = with(Outcome::Changed).into_iter().filter(|row| row.harm() == 0.0).collect();
         let groups: [(&str, Vec<&Row>); 9] = [
             ("Newly failing", failures(Outcome::NewlyFailing)),
             ("Outputs changed", failures(Outcome::OutputsChanged)),
             ("Removed", failures(Outcome::Removed)),
-            ("Hurt", comparison.hurt().collect()),
+            (if listed.is_empty() { "Hurt" } else { "Hurt, within the limits" }, hurt),
             ("Helped", comparison.helped().collect()),
             ("Other code", level),
             ("Fixed", with(Outcome::Fixed)),

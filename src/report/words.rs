@@ -67,9 +67,9 @@ pub fn change(change: &Change) -> Line {
     Line::from(figures).then(Line::judged(change.effect, by)).then(")")
 }
 
-/// A change of a row, and for its cycles the stall that moved with them.
+/// A change of a row, and what moved with it.
 pub fn change_with_cause(row: &Row, moved: &Change) -> Line {
-    match row.cause().filter(|_| moved.metric == "cycles") {
+    match row.cause_of(moved) {
         Some(cause) => {
             let (sign, by) = (if cause.head > cause.base { '+' } else { '-' }, figure((cause.head - cause.base).abs()));
             change(moved).then(format!(" with {} {sign}{by}", cause.metric))
@@ -105,13 +105,25 @@ pub fn what_happened(row: &Row, most: usize) -> Line {
         shown.retain(|change| !change.is_part_of_cycles());
     }
     shown.sort_by(|a, b| b.harm().abs().total_cmp(&a.harm().abs()));
-    parts.extend(shown.iter().take(most).map(|moved| change_with_cause(row, moved)));
+    // In a short list, a change that an earlier one names as its cause is not said again.
+    let is_said = |at: usize| most < usize::MAX && shown[..at].iter().any(|it| row.cause_of(it) == Some(shown[at]));
+    parts.extend(
+        (0..shown.len())
+            .filter(|&at| !is_said(at))
+            .map(|at| shown[at])
+            .take(most)
+            .map(|moved| change_with_cause(row, moved)),
+    );
     if parts.is_empty() {
         parts.push("other code, with the same figures".into());
     }
-    parts.extend(row.source_changed().then(|| "its source changed".into()));
-    parts.extend(row.launch_changed().then(|| "its launch changed".into()));
-    Line::join(parts, "; ")
+    Line::join(parts.into_iter().chain(edits(row)), "; ")
+}
+
+/// The edits to a kernel that may have moved its figures in the compiler's place.
+pub fn edits(row: &Row) -> impl Iterator<Item = Line> {
+    let edits = [(row.source_changed(), "its source changed"), (row.launch_changed(), "its launch changed")];
+    edits.into_iter().filter(|&(has_changed, _)| has_changed).map(|(_, words)| words.into())
 }
 
 #[cfg(test)]

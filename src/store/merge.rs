@@ -1,5 +1,9 @@
 //! Taking in the runs of another database.
 
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
 use anyhow::{Result, ensure};
 use serde::Serialize;
 use sqlx::SqliteConnection;
@@ -58,6 +62,26 @@ impl Store {
             }
         }
         Ok(merged)
+    }
+
+    /// Merges this database into the one at `path`. Where that is missing it is copied whole, which is far quicker.
+    pub fn merge_into(&self, path: &Path) -> Result<Merged> {
+        match self.copy_to(path) {
+            Some(added) => Ok(Merged { added, ..Merged::default() }),
+            None => Store::create(path)?.merge(self),
+        }
+    }
+
+    /// Gives the number of runs. Whatever stops it, such as another writer coming first, a merge meets and explains.
+    fn copy_to(&self, path: &Path) -> Option<usize> {
+        let path = std::path::absolute(path).ok().filter(|path| !path.exists())?;
+        let mut builder = tempfile::Builder::new();
+        let copy =
+            builder.permissions(Permissions::from_mode(0o644)).tempfile_in(path.parent()?).ok()?.into_temp_path();
+        let vacuum = sqlx::query("VACUUM INTO ?").bind(copy.to_str()?);
+        self.with_connection(async |db| Ok(vacuum.execute(db).await?)).ok()?;
+        let runs = Store::open(&copy).ok()?.runs().ok()?.len();
+        copy.persist_noclobber(path).ok().map(|()| runs)
     }
 
     /// The compressed blobs of a run of `other` that this database lacks.

@@ -1,6 +1,7 @@
 //! `wavegauge compare`, and the answer that it shares with `gate` and `bench`.
 
 use std::io::{self, Write};
+use std::mem::ManuallyDrop;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -36,7 +37,9 @@ impl Args {
     pub fn run(self, common: &Common) -> Result<()> {
         let store = Store::open(&common.db)?;
         let (runs, baseline) = self.sides.load(&store)?;
-        Answer::new(&store, &runs, baseline)?.print(&store, common.format, &self.detail, None)
+        // Freeing the rows one by one, just before the process ends, would take a tenth of its time.
+        let runs = ManuallyDrop::new(runs);
+        ManuallyDrop::new(Answer::new(&store, &runs, baseline)?).print(&store, common.format, &self.detail, None)
     }
 }
 

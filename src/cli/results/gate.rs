@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::Read;
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -32,7 +33,7 @@ impl Args {
         let gate = self.judging.prepare()?;
         let store = Store::open(&common.db)?;
         let (runs, baseline) = self.sides.load(&store)?;
-        let passed = gate.answer(common, &store, &runs, baseline, None)?;
+        let passed = gate.answer(common, &store, &ManuallyDrop::new(runs), baseline, None)?;
         Ok(ExitCode::from(u8::from(!passed)))
     }
 }
@@ -74,7 +75,7 @@ impl Gate {
         baseline: Option<Baseline>,
         reproduce: Option<String>,
     ) -> Result<bool> {
-        let mut answer = Answer::new(store, runs, baseline)?;
+        let mut answer = ManuallyDrop::new(Answer::new(store, runs, baseline)?);
         let verdict = gate::judge(&answer.comparison, &self.policy)?;
         if let Some(path) = &self.options.junit {
             let is_input =

@@ -21,12 +21,11 @@ impl Args {
     pub fn run(self, common: &Common) -> Result<()> {
         // A misspelt name is found before anything is created or copied.
         self.sources.iter().try_for_each(|source| Store::open(source).map(drop))?;
-        let store = Store::create(&common.db)?;
         let mut merged = Vec::new();
         for source in &self.sources {
-            merged.push((source.display().to_string(), store.merge(&Store::open(source)?)?));
+            merged.push((source.display().to_string(), Store::open(source)?.merge_into(&common.db)?));
         }
-        let runs = store.runs()?;
+        let runs = Store::open(&common.db)?.runs()?;
         let waiting: Vec<_> = runs.iter().filter_map(|run| Some((run, run.info.missing_shards()?))).collect();
         let sources: Vec<_> = merged.iter().map(|(source, runs)| json!({ "source": source, "runs": runs })).collect();
         let incomplete: Vec<_> = waiting.iter().map(|(run, _)| run.id).collect();

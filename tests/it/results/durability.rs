@@ -127,9 +127,13 @@ fn a_database_of_each_schema_opens_whole() {
         let sandbox = Sandbox::new();
         sandbox.write("wavegauge.db", zstd::decode_all(&fs::read(kept.with_extension("db.zst")).unwrap()[..]).unwrap());
         let shown = fs::read_to_string(kept.with_extension("jsonl")).unwrap();
-        sandbox.ok(&["merge", "wavegauge.db", "--db", "merged.db"]);
+        // One is merged run by run, and the other, which does not exist yet, is copied.
+        Store::create(&sandbox.path().join("merged.db")).unwrap();
+        for db in ["merged.db", "copied.db"] {
+            sandbox.ok(&["merge", "wavegauge.db", "--db", db]);
+        }
         for expected in shown.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
-            for db in ["wavegauge.db", "merged.db"] {
+            for db in ["wavegauge.db", "merged.db", "copied.db"] {
                 assert_holds(&sandbox.json(&["show", &expected["run"]["id"].to_string(), "--db", db]), &expected);
             }
         }

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use wavegauge::metric::Metric::{Cycles, Instructions, StallLds, StallVmem};
+use wavegauge::metric::Metric::{Cycles, Instructions, Nops, Occupancy, StallLds, StallVmem, Valu, Vgprs};
 use wavegauge::record::{KernelResult, Status};
 
 use super::rows::{Db, failing, row};
@@ -30,9 +30,22 @@ fn the_verdict_leads_and_a_slower_kernel_names_the_stall_that_grew() {
     }
     let text = markdown(&db, 1, &[]);
     let parts =
-        ["### **Gate failed**", "with stall_vmem +250", "### Totals", "### Hurt", "### Helped", "wavegauge gate"];
+        ["### **Gate failed**", "### Totals", "### What fails", "with stall_vmem +250", "### Helped", "wavegauge gate"];
     let places = parts.map(|part| text.find(part).unwrap_or_else(|| panic!("{part} is not in\n{text}")));
     assert!(places[0] == 0 && places.is_sorted(), "{text}");
+}
+
+#[test]
+fn a_kernel_has_one_row_with_the_cause_of_each_loss() {
+    let db = Db::new();
+    for (label, figures) in [("base", [100, 50, 5, 8, 64]), ("head", [120, 53, 22, 7, 72])] {
+        let figures: Vec<_> = [Instructions, Valu, Nops, Occupancy, Vgprs].into_iter().zip(figures).collect();
+        db.record(label, vec![row("k", &figures)]);
+    }
+    let text = markdown(&db, 1, &[]);
+    let rows: Vec<_> = text.lines().filter(|line| line.starts_with("| `s/k`")).collect();
+    let what = "instructions 100 → 120 (**+20.0%**) with nops +17; occupancy 8 → 7 (**-12.5%**) with vgprs +8";
+    assert!(rows.len() == 1 && rows[0].contains(what), "{text}");
 }
 
 #[test]
