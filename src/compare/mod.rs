@@ -48,7 +48,7 @@ impl Comparison {
     pub fn of(base: &Run, head: &Run, blobs: Blobs<'_>) -> Result<Comparison> {
         ensure_comparable(&base.entry, &head.entry)?;
         let mut tallies: Vec<Tally> = Vec::new();
-        let (mut rows, mut outcomes) = (Vec::new(), BTreeMap::new());
+        let (mut rows, mut unsettled, mut outcomes) = (Vec::new(), Vec::new(), BTreeMap::new());
         let (mut common, mut sources, mut launches) = (0, 0, 0);
         for (old, new) in pair(&base.results, &head.results) {
             let mut row = Row::between(old, new, &head.entry.info);
@@ -70,7 +70,15 @@ impl Comparison {
             }
             match row.outcome {
                 Outcome::Unchanged | Outcome::Skipped => *outcomes.entry(row.outcome).or_default() += 1,
-                _ => rows.push(row),
+                _ if row.changes.iter().any(|change| change.sampled) => {
+                    unsettled.push(rows.len());
+                    rows.push(row);
+                }
+                // Exact figures need not wait for the number of tests, and are still in the processor's cache.
+                _ => {
+                    row.settle(Family::of(1));
+                    rows.push(row);
+                }
             }
         }
         if common == 0 {
@@ -86,15 +94,13 @@ impl Comparison {
 
         let everything = Tally::sum(&tallies);
         let family = Family::of(everything.tests() + tallies.iter().map(Tally::total_tests).sum::<usize>());
-        for row in &mut rows {
-            row.settle(family);
-            *outcomes.entry(row.outcome).or_default() += 1;
-        }
-        rows.retain(|row| row.outcome != Outcome::Unchanged);
+        unsettled.iter().for_each(|&position| rows[position].settle(family));
+        rows.iter().for_each(|row| *outcomes.entry(row.outcome).or_default() += 1);
         let info = &head.entry.info;
         let mut overall = everything.finish(info, family).metrics;
         let mut totals: Vec<_> = tallies.into_iter().map(|tally| tally.finish(info, family)).collect();
-        totals::count_sampled(&rows, &mut overall, &mut totals);
+        totals::count_sampled(unsettled.iter().map(|&position| &rows[position]), &mut overall, &mut totals);
+        rows.retain(|row| row.outcome != Outcome::Unchanged);
         row::sort_worst_first(&mut rows);
         let differences = differences(&base.entry.info, info, sources, launches);
         Ok(Comparison {

@@ -191,8 +191,8 @@ impl Tally {
 }
 
 /// Counts the kernels whose samples show that they were helped or hurt. `totals` are sorted by suite and target.
-pub(super) fn count_sampled(rows: &[Row], overall: &mut [Total], totals: &mut [Totals]) {
-    for row in rows.iter().filter(|row| row.outcome == Outcome::Changed) {
+pub(super) fn count_sampled<'a>(rows: impl Iterator<Item = &'a Row>, overall: &mut [Total], totals: &mut [Totals]) {
+    for row in rows.filter(|row| row.outcome == Outcome::Changed) {
         for change in row.changes.iter().filter(|change| change.sampled) {
             let (suite, target, _) = row.subject().key();
             let lane = totals.partition_point(|totals| (&*totals.suite, &*totals.target) < (suite, target));
