@@ -35,7 +35,7 @@ pub struct Unit<'r> {
     pub module: Option<Module>,
     /// The code objects: several only from a fat binary, each with what must follow its rows' names.
     pub objects: Vec<(Arc<[u8]>, String)>,
-    /// The functions that are only empty stand-ins in the object, because they or their callers failed.
+    /// The functions that are absent from the object or only stand-ins, because they or their callers failed.
     pub emptied: Vec<String>,
     /// Each failure with the symbols that it stands for; with none, it stands for the whole file.
     pub failures: Vec<(Failure, Vec<String>)>,

@@ -136,7 +136,7 @@ fn batches<'b, 't>(objects: &'b [Vec<(Digest, &'t Task<'t>)>]) -> Vec<&'b [Vec<(
 fn measure(program: &Program, task: &Task<'_>) -> Measured {
     let mut outputs = Vec::new();
     let figures = match task.entry {
-        None => Ok(program.entries().iter().map(|entry| analyse(program, entry)).collect()),
+        None => Ok(program.entries().par_iter().map(|entry| analyse(program, entry)).collect()),
         Some(name) => find(program, name).and_then(|entry| {
             let mut row = analyse(program, &entry);
             if let Some((_, plan)) = task.launch.filter(|_| row.status == Status::Ok) {

@@ -1,6 +1,6 @@
 //! The names of entry points, as people write them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use cpp_demangle::{DemangleOptions, Symbol};
 
@@ -28,7 +28,7 @@ pub fn means(name: &str, symbol: &str) -> bool {
 pub fn distinct(symbols: &[&str]) -> Vec<String> {
     let mut names: Vec<_> = symbols.iter().map(|symbol| short(symbol)).collect();
     let mut first_of = HashMap::new();
-    let overloaded: Vec<_> = (names.iter().zip(symbols))
+    let overloaded: HashSet<_> = (names.iter().zip(symbols))
         .filter(|&(name, symbol)| *first_of.entry(name).or_insert(symbol) != symbol)
         .map(|(name, _)| name.clone())
         .collect();

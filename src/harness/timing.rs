@@ -24,7 +24,7 @@ struct Subject<'b> {
     toolchain: &'b Toolchain,
     module: &'b Module,
     symbol: String,
-    /// The module with every other kernel emptied.
+    /// The module with no other kernel.
     file: PathBuf,
     samples: BTreeMap<String, Vec<f64>>,
 }

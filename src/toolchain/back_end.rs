@@ -1,5 +1,6 @@
 //! From a module to code objects, by llc.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -36,7 +37,7 @@ pub struct Module {
 pub struct Generated {
     /// The code of all that did not fail.
     pub object: Option<Arc<[u8]>>,
-    /// The functions that are only empty stand-ins in it.
+    /// The functions that are absent from it, or only stand-ins.
     pub emptied: Vec<String>,
     /// Each failure, with the entry points that it took with it; with none, it stands for the whole file.
     pub failures: Vec<(Failure, Vec<String>)>,
@@ -157,26 +158,31 @@ impl Toolchain {
         };
         let (mut left, mut generated) = (ir.entries(), Generated::default());
         left.extend(ir.functions().filter(|name| is_wanted(name) && !left.contains(name)).collect::<Vec<_>>());
-        loop {
-            let mut blamed = self.blame(module, ir, &left, &failure)?;
-            let is_first = generated.failures.is_empty();
+        // The entry points of the compile that failed.
+        let mut tried = left.clone();
+        'failures: loop {
+            let mut blamed = self.blame(module, ir, &tried, &failure)?;
             let in_unused_code =
                 failure.function.as_ref().is_some_and(|name| !ir.reachable(left.iter().copied()).contains(&**name));
-            if blamed.is_empty() && !(is_first && in_unused_code) {
-                blamed = left.clone();
+            if blamed.is_empty() && !(generated.failures.is_empty() && in_unused_code) {
+                blamed = tried.clone();
             }
+            // Those before the failure have probably compiled, so the search for more goes on after it.
+            let after = tried.split_off(tried.iter().position(|entry| blamed.contains(entry)).unwrap_or(0));
+            let blamed = BTreeSet::from_iter(blamed);
+            let after: Vec<_> = after.into_iter().filter(|entry| !blamed.contains(entry)).collect();
             left.retain(|entry| !blamed.contains(entry));
-            let is_whole = blamed.is_empty() && left.is_empty();
-            generated.failures.push((failure, blamed.into_iter().map(str::to_owned).collect()));
-            if is_whole {
+            generated.failures.push((failure, blamed.iter().map(|&entry| entry.to_owned()).collect()));
+            if blamed.is_empty() && left.is_empty() {
                 return Ok(generated);
             }
-            if !left.is_empty() {
-                match self.part(module, &left)? {
-                    Ok(object) => generated.object = Some(object),
+            let searched = (after.len() < left.len()).then_some(after);
+            for entries in searched.into_iter().chain([left.clone()]).filter(|entries| !entries.is_empty()) {
+                match self.part(module, &entries)? {
+                    Ok(object) => generated.object = Some(object).filter(|_| entries.len() == left.len()),
                     Err(next) => {
-                        failure = next;
-                        continue;
+                        (failure, tried) = (next, entries);
+                        continue 'failures;
                     }
                 }
             }
@@ -190,7 +196,8 @@ impl Toolchain {
     /// The entry points that a failure belongs to; none if it is the module's as a whole.
     fn blame<'i>(&self, module: &Module, ir: &Ir, entries: &[&'i str], failure: &Failure) -> Result<Vec<&'i str>> {
         if let Some(function) = &failure.function {
-            return Ok(entries.iter().copied().filter(|&entry| ir.reachable([entry]).contains(&**function)).collect());
+            let callers = ir.reaching(function);
+            return Ok(entries.iter().copied().filter(|entry| callers.contains(entry)).collect());
         }
         if entries.len() < 2
             || failure.status == Status::Timeout

@@ -1,6 +1,6 @@
 //! The outline of a module of textual IR: its functions, who refers to whom, and its target.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -40,9 +40,13 @@ struct Function {
     name: String,
     is_entry: bool,
     is_local: bool,
+    /// Whether a variable, an alias or metadata names it.
+    is_pinned: bool,
+    /// All its lines.
+    whole: Range<usize>,
     /// The lines between its braces.
     body: Range<usize>,
-    /// The functions that its body names.
+    /// The functions that its body names, itself or through variables and aliases.
     uses: Vec<usize>,
 }
 
@@ -50,6 +54,8 @@ impl Ir {
     /// Outlines a module.
     pub fn new(text: String) -> Ir {
         let (mut functions, mut declared) = (Vec::new(), Vec::new());
+        // What each variable or alias names. All that metadata names stands under the empty name.
+        let mut variables: HashMap<&str, Vec<&str>> = HashMap::new();
         let mut open: Option<Function> = None;
         let mut offset = 0;
         for line in text.split_inclusive('\n') {
@@ -61,26 +67,45 @@ impl Ir {
                 let has = |words: &[&str]| {
                     header.split(' ').take_while(|word| !word.starts_with('@')).any(|word| words.contains(&word))
                 };
-                let (is_entry, is_local) =
-                    (has(&ENTRY_CONVENTIONS), has(&["internal", "private", "available_externally"]));
-                open = Some(Function { name: name.into(), is_entry, is_local, body: 0..0, uses: Vec::new() });
+                open = Some(Function {
+                    name: name.into(),
+                    is_entry: has(&ENTRY_CONVENTIONS),
+                    is_local: has(&["internal", "private", "available_externally"]),
+                    is_pinned: false,
+                    whole: start..start,
+                    body: 0..0,
+                    uses: Vec::new(),
+                });
             } else if let Some(header) = code.strip_prefix("declare ") {
                 declared.extend(globals(header).next().filter(|name| !name.starts_with("llvm.")).map(str::to_owned));
+            } else if open.is_none() && !code.starts_with(';') {
+                let mut names = globals(code);
+                let owner = if code.starts_with('@') { names.next() } else { None };
+                variables.entry(owner.unwrap_or_default()).or_default().extend(names);
             }
             let Some(function) = &mut open else { continue };
             if function.body.start == 0 && code.split(';').next().is_some_and(|code| code.trim_end().ends_with('{')) {
                 function.body = offset..offset;
             } else if function.body.start > 0 && code.starts_with('}') {
-                function.body.end = start;
+                (function.body.end, function.whole.end) = (start, offset);
                 functions.extend(open.take());
             }
         }
         functions.extend(open);
         let index: HashMap<_, _> =
             functions.iter().enumerate().map(|(at, function)| (function.name.clone(), at)).collect();
+        for &at in variables.values().flatten().filter_map(|&name| index.get(name)) {
+            functions[at].is_pinned = true;
+        }
         for function in &mut functions {
             let code = text[function.body.clone()].lines().filter_map(|line| line.split(';').next());
-            function.uses = code.flat_map(globals).filter_map(|name| index.get(name).copied()).collect();
+            let (mut pending, mut seen): (Vec<_>, _) = (code.flat_map(globals).collect(), HashSet::new());
+            while let Some(name) = pending.pop() {
+                if !name.is_empty() && seen.insert(name) {
+                    function.uses.extend(index.get(name));
+                    pending.extend(variables.get(name).into_iter().flatten());
+                }
+            }
         }
         Ir { text, functions, declared }
     }
@@ -128,13 +153,32 @@ impl Ir {
         reached
     }
 
-    /// The module with only these functions and what they reach. The others stay, empty, for whatever names them.
+    /// The named function, and all that can reach it.
+    pub fn reaching(&self, name: &str) -> BTreeSet<&str> {
+        let mut users = vec![Vec::new(); self.functions.len()];
+        for (at, function) in self.functions.iter().enumerate() {
+            function.uses.iter().for_each(|&used| users[used].push(at));
+        }
+        let mut pending = Vec::from_iter(self.functions.iter().position(|function| function.name == name));
+        let mut reached = BTreeSet::new();
+        while let Some(at) = pending.pop() {
+            if reached.insert(self.functions[at].name.as_str()) {
+                pending.extend(&users[at]);
+            }
+        }
+        reached
+    }
+
+    /// The module with only these functions and what they reach. One that something still names gets a stand-in.
     pub fn only<'n>(&self, names: impl IntoIterator<Item = &'n str>) -> String {
         let kept = self.reachable(names);
         let (mut text, mut copied) = (String::new(), 0);
         for function in self.functions.iter().filter(|it| !kept.contains(&*it.name) && !it.body.is_empty()) {
-            text.extend([&self.text[copied..function.body.start], STAND_IN]);
-            copied = function.body.end;
+            // Unnamed functions must stay numbered without a gap.
+            let stays = function.is_pinned || function.name.parse::<u32>().is_ok();
+            let (cut, replacement) = if stays { (&function.body, STAND_IN) } else { (&function.whole, "") };
+            text.extend([&self.text[copied..cut.start], replacement]);
+            copied = cut.end;
         }
         text.push_str(&self.text[copied..]);
         // These directives count uses, and some are gone now.
@@ -207,6 +251,7 @@ define amdgpu_kernel void @first() #0 { ; a comment
   call void @leaf()
   ret void
 }
+@table = constant [1 x ptr] [ptr @dead]
 define internal void @dead() {
   ret void
 }
@@ -222,10 +267,12 @@ define internal void @dead() {
     }
 
     #[test]
-    fn only_empties_what_is_not_reached() {
-        let text = Ir::new(MODULE.into()).only(["first"]);
-        assert_eq!(text.matches(super::STAND_IN).count(), 2);
-        assert!(text.contains("call void @leaf()") && !text.contains("undef"));
+    fn only_drops_what_nothing_names_and_follows_tables() {
+        let rest = Ir::new(Ir::new(MODULE.into()).only(["first"]));
+        assert_eq!(Vec::from_iter(rest.functions()), ["leaf", "first", "dead"]);
+        assert_eq!(rest.bodies().last().unwrap().1, super::STAND_IN);
+        let indirect = Ir::new(MODULE.replace("call void @leaf()", "%f = load ptr, ptr @table"));
+        assert_eq!(Vec::from_iter(indirect.reachable(["first"])), ["dead", "first"]);
     }
 
     proptest! {
@@ -235,7 +282,7 @@ define internal void @dead() {
             let cut = |&(line, length): &(usize, usize)| lines[line % lines.len()].chars().take(length).collect::<String>() + "\n";
             let ir = Ir::new(picks.iter().map(cut).collect());
             let rest = Ir::new(ir.only([]));
-            prop_assert_eq!(rest.functions.len(), ir.functions.len());
+            prop_assert!(rest.functions().all(|name| ir.functions().any(|other| other == name)));
         }
     }
 }

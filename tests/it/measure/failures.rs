@@ -36,6 +36,25 @@ fn a_crash_takes_only_its_own_kernel_and_its_callers() {
 }
 
 #[test]
+fn many_crashes_in_one_file_leave_the_rest_with_their_own_figures() {
+    if !has_llvm(&[13]) {
+        return;
+    }
+    let sandbox = with_cases(&["bf16_scale.ll"]);
+    let bad = fs::read_to_string(case("bf16_scale.ll")).unwrap().replace("target triple", "; ");
+    let crashes = [true, false, false, true, true, false, true, false];
+    let kernel = |(at, crashes)| {
+        bad.replace("halve", &format!("k{at}")).replace("bfloat", if crashes { "bfloat" } else { "float" })
+    };
+    sandbox.write("all.ll", crashes.into_iter().enumerate().map(kernel).collect::<String>());
+    sandbox.write("good.ll", kernel((0, false)));
+    let good = row(&sandbox, "good.ll --llvm 13 --target gfx900");
+    let rows = rows(&sandbox, "all.ll --llvm 13 --target gfx900");
+    assert_eq!(rows.iter().map(|row| row["status"] == "compiler-crash").collect::<Vec<_>>(), crashes);
+    assert!(rows.iter().filter(|row| row["status"] == "ok").all(|row| row["metrics"] == good["metrics"]));
+}
+
+#[test]
 fn the_verifier_is_on_and_names_pass_function_and_problem() {
     if !has_llvm(&[13, 14, 15, 16, 19, 22]) {
         return;
