@@ -2,7 +2,37 @@
 
 use std::fs;
 
+use super::{TARGETS, failures, rows, simulated};
 use crate::support::{Sandbox, has_llvm};
+
+#[test]
+fn random_kernels_agree_with_the_host_on_every_target() {
+    if !has_llvm(&[22]) {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    sandbox.ok(&["generate", "random", "--kernels", "30"]);
+    let run = sandbox.json(&["run", "random", "--llvm", "22", "--target", &TARGETS.join(",")]);
+    assert_eq!(failures(&run), [""; 0]);
+    assert_eq!(simulated(&run), 30 * TARGETS.len());
+}
+
+#[test]
+fn random_kernels_notice_wrong_operations() {
+    if !has_llvm(&[22]) {
+        return;
+    }
+    let sandbox = Sandbox::new();
+    sandbox.ok(&["generate", "random", "--kernels", "10", "--seed", "100"]);
+    for kind in 0..10 {
+        let path = sandbox.path().join(format!("random/random_0_{kind}.cl"));
+        let text = fs::read_to_string(&path).unwrap();
+        fs::write(&path, text.replace(") + ", ") - ").replace(" ^ ", " | ").replace(" ^= ", " |= ")).unwrap();
+    }
+    let run = sandbox.json(&["run", "random", "--llvm", "22", "--target", "gfx1100"]);
+    let noticed = rows(&run).iter().filter(|row| row["status"] == "wrong-result").count();
+    assert!(noticed >= 7, "{:?}", failures(&run));
+}
 
 #[test]
 fn a_kernel_can_be_made_again_by_itself() {
