@@ -19,6 +19,8 @@ pub struct Op {
     pub work: u32,
     /// How many instructions it stands for: itself, and the hints after it that cost nothing.
     pub stride: u32,
+    /// Whether it only computes, at a [plain](Cost::is_plain) cost.
+    pub is_plain_arithmetic: bool,
 }
 
 pub struct Kernel<'a> {
@@ -74,7 +76,10 @@ impl<'a> Kernel<'a> {
             .drain(..)
             .zip(timing::costs(parameters, wave_size, &timed))
             .zip(guards(&code, &starts, wave_size)))
-        .map(|(((action, _, work), cost), guarded)| Op { action, cost, guarded, work, stride: 1 })
+        .map(|(((action, _, work), cost), guarded)| {
+            let is_plain_arithmetic = cost.is_plain() && matches!(action, Action::Compute(_));
+            Op { action, cost, guarded, work, stride: 1, is_plain_arithmetic }
+        })
         .collect();
         for place in 0..ops.len() {
             if matches!(ops[place].action, Action::Compute(_)) {

@@ -3,7 +3,7 @@
 use super::access::{Access, Spaces};
 use super::control::{Action, address_of};
 use super::fault::{Checked, Fault};
-use super::kernel::Kernel;
+use super::kernel::{Kernel, Op};
 use super::outstanding::{Operation, Outstanding};
 use super::state::{EXEC, MODE, State};
 use super::timing::{Cause, Clock, Route, Tally, Unit};
@@ -67,6 +67,7 @@ impl<'a> Context<'a> {
 impl Wave {
     /// Runs until the turn is used up or something needs the other waves. That instruction is left as `next`'s
     /// predecessor; a failing one is left as `next`.
+    #[inline(never)]
     pub fn take_turn(&mut self, context: &mut Context<'_>) -> Checked<Pause> {
         let Context { kernel, spaces, unit, tallies, credit, .. } = context;
         let (ops, mut work) = (&kernel.ops[..], 0);
@@ -96,7 +97,15 @@ impl Wave {
             let mut next = index + op.stride as usize;
             let mut pause = None;
             match &op.action {
-                Action::Compute(step) => step(&mut self.state),
+                Action::Compute(step) => {
+                    step(&mut self.state);
+                    let (end, more) = time_arithmetic(&mut self.clock, &self.outstanding, unit, ops, tallies, next);
+                    while let Some(Op { action: Action::Compute(step), stride, .. }) = ops[..end].get(next) {
+                        step(&mut self.state);
+                        next += *stride as usize;
+                    }
+                    work += more;
+                }
                 Action::Nothing | Action::Wait(_) => {}
                 &Action::Branch { test: [low, high], on_zero, target } => {
                     let taken = (self.state.scalars[low] | self.state.scalars[high] == 0) == on_zero;
@@ -204,6 +213,28 @@ impl Wave {
     pub fn leave_barrier(&mut self, time: u64, tallies: &mut [Tally]) {
         self.clock.stall_until(time, Cause::Barrier, &mut tallies[self.next - 1]);
     }
+}
+
+/// Times the arithmetic from `index` on that needs no load's result, and returns the place after it and its work.
+/// Most instructions are such, and a loop for them alone keeps the clock in the host's registers.
+#[inline(never)]
+fn time_arithmetic(
+    clock: &mut Clock,
+    outstanding: &Outstanding,
+    unit: &mut Unit,
+    ops: &[Op],
+    tallies: &mut [Tally],
+    mut index: usize,
+) -> (usize, u64) {
+    let (tallies, mut work) = (&mut tallies[..ops.len()], 0);
+    while let Some(op) = ops.get(index).filter(|op| op.is_plain_arithmetic)
+        && !outstanding.will_write(&op.guarded)
+    {
+        tallies[index].executed += 1;
+        clock.issue_plain(&op.cost, unit, &mut tallies[index]);
+        (index, work) = (index + op.stride as usize, work + u64::from(op.work));
+    }
+    (index, work)
 }
 
 pub fn check_rounding(state: &State) -> Checked<()> {

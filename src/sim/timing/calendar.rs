@@ -12,9 +12,15 @@ impl Calendar {
     #[inline(always)]
     pub fn book(&mut self, from: u64, cycles: u32) -> u64 {
         if let Some(word) = self.words.get_mut((from / 64).wrapping_sub(self.first_word) as usize) {
-            let free = !*word & u64::MAX << (from % 64);
+            let (offset, run) = ((from % 64) as u32, u64::MAX.wrapping_shr(64_u32.wrapping_sub(cycles)));
+            // A case of its own, so that the host need not wait for the word to know the time.
+            if offset + cycles <= 64 && *word & run << offset == 0 {
+                *word |= run << offset;
+                return from + u64::from(cycles);
+            }
+            let free = !*word & u64::MAX << offset;
             let end = free.trailing_zeros() + cycles;
-            let wanted = u64::MAX.wrapping_shr(64_u32.wrapping_sub(cycles)).wrapping_shl(end - cycles);
+            let wanted = run.wrapping_shl(end - cycles);
             if end <= 64 && free & wanted == wanted {
                 *word |= wanted;
                 return (from & !63) + u64::from(end);
@@ -23,7 +29,7 @@ impl Calendar {
         self.book_scattered(from, cycles)
     }
 
-    #[inline(never)]
+    #[cold]
     fn book_scattered(&mut self, from: u64, mut cycles: u32) -> u64 {
         let mut time = from.max(self.first_word * 64);
         while cycles > 0 {
@@ -48,7 +54,7 @@ impl Calendar {
     }
 
     /// Keeps others out from `from` until `until`, for as much of that time as is free.
-    #[inline(never)]
+    #[cold]
     pub fn hold(&mut self, from: u64, until: u64) {
         let mut time = from;
         while time < until {

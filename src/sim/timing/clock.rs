@@ -1,6 +1,6 @@
 //! One wave's time, and where it goes.
 
-use super::cost::Place;
+use super::ready::ReadyTimes;
 use super::{Cost, Unit};
 use crate::metric::Metric;
 
@@ -44,8 +44,6 @@ pub struct Tally {
     pub cycles: [u64; Cause::METRICS.len()],
 }
 
-const PLACES: usize = 1024;
-
 pub struct Clock {
     /// The earliest time at which the wave can issue.
     pub now: u64,
@@ -55,12 +53,12 @@ pub struct Clock {
     jumped: bool,
     /// When the wave's next vector arithmetic can execute, behind what it has queued.
     vector_free: u64,
-    ready: Box<[u64; PLACES]>,
+    ready: ReadyTimes,
 }
 
 impl Clock {
     pub fn new(simd: usize) -> Clock {
-        Clock { now: 0, simd, jumped: false, vector_free: 0, ready: bytemuck::zeroed_box() }
+        Clock { now: 0, simd, jumped: false, vector_free: 0, ready: ReadyTimes::default() }
     }
 
     /// Holds the wave until `time`.
@@ -77,15 +75,26 @@ impl Clock {
             let delay = unit.fetch(index, cost.fetch_bytes.into(), std::mem::take(&mut self.jumped));
             self.stall_until(self.now + delay, Cause::Fetch, tally);
         }
-        let ready = &mut *self.ready;
-        let latest = |from: u64, places: &[Place]| {
-            places.iter().fold(from, |latest, &place| latest.max(ready[usize::from(place) % PLACES]))
-        };
+        let Some(overflow) = &cost.overflow else { return self.issue_plain(cost, unit, tally) };
+        let operands = overflow.reads.iter().map(|&place| self.ready[place]).fold(0, u64::max);
+        let (issued, start) = self.book(cost, operands, unit, tally);
+        overflow.writes.iter().for_each(|&(place, latency)| self.ready[place] = start + u64::from(latency));
+        issued
+    }
+
+    /// The same for an instruction whose cost [is plain](Cost::is_plain).
+    #[inline(always)]
+    pub fn issue_plain(&mut self, cost: &Cost, unit: &mut Unit, tally: &mut Tally) -> u64 {
+        self.book(cost, 0, unit, tally).0
+    }
+
+    /// Returns when the instruction issues, and when it starts in its unit.
+    #[inline(always)]
+    fn book(&mut self, cost: &Cost, other_operands: u64, unit: &mut Unit, tally: &mut Tally) -> (u64, u64) {
         let earliest = if cost.is_vector { self.now.max(self.vector_free) } else { self.now };
-        let mut operands = latest(earliest, &cost.reads);
-        if let Some(overflow) = &cost.overflow {
-            operands = latest(operands, &overflow.reads);
-        }
+        // In pairs, which the host works out side by side.
+        let [a, b, c, d, e] = cost.reads.map(|place| self.ready[place]);
+        let operands = a.max(b).max(c.max(d)).max(e.max(other_operands).max(earliest));
         let mut start = operands;
         if cost.occupies > 0 {
             let pipe = unit.pipe(self.simd, cost.pipe);
@@ -98,16 +107,10 @@ impl Clock {
         let for_operands = (issued - self.now).saturating_sub(start - operands);
         tally.cycles[Cause::Dependency as usize] += for_operands;
         tally.cycles[Cause::Unit as usize] += issued - self.now - for_operands;
-        let mut write = |writes: &[(Place, u16)]| {
-            writes.iter().for_each(|&(place, latency)| ready[usize::from(place) % PLACES] = start + u64::from(latency));
-        };
-        write(&cost.writes);
-        if let Some(overflow) = &cost.overflow {
-            write(&overflow.writes);
-        }
+        cost.writes.iter().for_each(|&(place, latency)| self.ready[place] = start + u64::from(latency));
         self.vector_free = if cost.is_vector { start + 1 } else { self.vector_free };
         self.now = issued + u64::from(cost.issue);
-        issued
+        (issued, start)
     }
 
     /// Refills the wave's instruction buffer after a branch that has just issued.

@@ -2,11 +2,12 @@
 
 use super::Parameters;
 use super::parameters::Pace;
+use super::ready::Entry;
 use crate::isa::{Access, Class, Flow, Instruction, Reg, Value};
 use crate::sim::alu::Rate;
 
 /// A place in a wave's table of ready times: a register, or one of the marks below.
-pub type Place = u16;
+type Place = u16;
 
 /// Is never written, so it pads the reads.
 const NEVER: Place = Reg::SCC.0 + 1;
@@ -32,15 +33,15 @@ pub enum Pipe {
 /// Reads and writes beyond those that fit in a [`Cost`].
 #[derive(Debug)]
 pub struct Overflow {
-    pub reads: Vec<Place>,
-    pub writes: Vec<(Place, u16)>,
+    pub reads: Vec<Entry>,
+    pub writes: Vec<(Entry, u16)>,
 }
 
 #[derive(Debug)]
 pub struct Cost {
-    pub(super) reads: [Place; 5],
+    pub(super) reads: [Entry; 5],
     /// Each with its latency.
-    pub(super) writes: [(Place, u16); 4],
+    pub(super) writes: [(Entry, u16); 4],
     pub(super) overflow: Option<Box<Overflow>>,
     pub(super) pipe: Pipe,
     /// Cycles for which it holds the pipe; zero if it needs none.
@@ -59,7 +60,12 @@ pub struct Cost {
 impl Cost {
     /// Whether it takes no time and waits for nothing.
     pub fn is_free(&self) -> bool {
-        self.issue == 0 && self.reads[0] == NEVER && self.fetch_bytes == 0
+        self.issue == 0 && self.reads[0] == Entry::at(NEVER) && self.fetch_bytes == 0
+    }
+
+    /// Whether it fetches nothing, and has few reads and writes.
+    pub fn is_plain(&self) -> bool {
+        self.fetch_bytes == 0 && self.overflow.is_none()
     }
 }
 
@@ -201,9 +207,10 @@ impl Draft {
         self.reads.dedup();
         // A result that is ready by the next issue delays nothing.
         self.writes.retain(|&(_, latency)| latency > self.issue || self.queue > 0);
-        let (mut reads, mut writes) = (self.reads.into_iter(), self.writes.into_iter());
-        let first_reads = std::array::from_fn(|_| reads.next().unwrap_or(NEVER));
-        let first_writes = std::array::from_fn(|_| writes.next().unwrap_or((UNREAD, 0)));
+        let mut reads = self.reads.into_iter().map(Entry::at);
+        let mut writes = self.writes.into_iter().map(|(place, latency)| (Entry::at(place), latency));
+        let first_reads = std::array::from_fn(|_| reads.next().unwrap_or(Entry::at(NEVER)));
+        let first_writes = std::array::from_fn(|_| writes.next().unwrap_or((Entry::at(UNREAD), 0)));
         let overflows = reads.len() + writes.len() > 0;
         Cost {
             reads: first_reads,

@@ -8,6 +8,7 @@ mod calendar;
 mod clock;
 mod cost;
 mod parameters;
+mod ready;
 mod traffic;
 mod unit;
 
