@@ -78,6 +78,7 @@ metrics! {
     Branches "branches" "instructions" Lower Static "Branches and jumps, without calls and returns";
     Copies "copies" "instructions" Lower Static "Moves of a register or a constant";
     Nops "nops" "instructions" Lower Static "No-ops";
+    AlignmentNops "alignment_nops" "instructions" Lower Static "No-ops that align a loop";
     Waterfalls "waterfalls" "loops" Lower Static "Loops that serialise the lanes to make a value uniform";
     Waitcnts "waitcnts" "instructions" Lower Static "Instructions that wait on a memory counter";
     FullWaits "full_waits" "instructions" Lower Static "Waits that drain a memory counter to zero";

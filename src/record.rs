@@ -340,7 +340,7 @@ pub struct RunInfo {
     /// Where the run was divided, the shards that have come in.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shards: Option<Shards>,
-    /// Whether it measured only a few chosen kernels, as a step of a bisection does. Such a run is on no trend.
+    /// Whether it measured only a few chosen kernels, as a step of a bisection does.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub probe: bool,
     /// Why the compiler could not be built at this commit. Such a run has no results.
@@ -352,6 +352,12 @@ pub struct RunInfo {
 }
 
 impl RunInfo {
+    /// Whether it built, has all its shards, and left out no kernel that this filter chooses.
+    pub fn is_usable_for(&self, filter: &[String]) -> bool {
+        let has_kernels = !self.probe || (!filter.is_empty() && self.filter == filter);
+        has_kernels && self.build_error.is_none() && self.is_complete()
+    }
+
     /// Whether every shard has come in.
     pub fn is_complete(&self) -> bool {
         self.shards.as_ref().is_none_or(|shards| shards.missing().next().is_none())

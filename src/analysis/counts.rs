@@ -2,11 +2,11 @@
 
 use super::Resources;
 use super::graph::{Graph, Loops};
-use crate::isa::{Class, Flow, Instruction, Operand, Reg, Target, Wait};
+use crate::isa::{Class, Flow, Generation, Instruction, Operand, Reg, Target, Wait};
 use crate::metric::{Metric, Metrics};
 use crate::program::{Entry, Kind, Program};
 
-const COUNTED: [Metric; 17] = {
+const COUNTED: [Metric; 18] = {
     use Metric::*;
     [
         Instructions,
@@ -19,6 +19,7 @@ const COUNTED: [Metric; 17] = {
         Branches,
         Copies,
         Nops,
+        AlignmentNops,
         Waterfalls,
         Waitcnts,
         FullWaits,
@@ -39,6 +40,9 @@ pub fn count(program: &Program, entry: &Entry, graphs: &[Graph<'_>], resources: 
         let scratch =
             (resources.scratch_bytes != Some(0)).then(|| scratch_descriptor(graph, symbol.kind, target)).flatten();
         add(Metric::Waterfalls, waterfalls(graph, &loops));
+        if target.generation >= Generation::Gfx10 {
+            add(Metric::AlignmentNops, alignment_nops(graph, &loops));
+        }
         for (block, innermost) in loops.innermost.iter().enumerate() {
             for instruction in graph.instructions(block) {
                 add(Metric::CodeBytes, instruction.size.into());
@@ -78,6 +82,20 @@ fn class_metric(instruction: &Instruction) -> Option<Metric> {
             (instruction.target.is_some() && instruction.opcode.flow != Flow::Call).then_some(Metric::Branches)
         }
     }
+}
+
+/// The runs of `s_nop 0` that bring a branch's target, in a loop, to the start of an instruction cache line.
+fn alignment_nops(graph: &Graph<'_>, loops: &Loops) -> usize {
+    const LINE_BYTES: u64 = 64;
+    let is_filler = |it: &&Instruction| &*it.opcode.name == "s_nop" && it.immediate() == 0;
+    let is_target =
+        |block: usize| graph.predecessors[block].iter().any(|&from| graph.blocks[from].taken == Some(block));
+    (0..graph.blocks.len())
+        .filter(|&block| loops.innermost[block].is_some() && is_target(block))
+        .map(|block| graph.blocks[block].code.start)
+        .filter(|&start| graph.code[start].address.is_multiple_of(LINE_BYTES))
+        .map(|start| graph.code[..start].iter().rev().take(LINE_BYTES as usize / 4 - 1).take_while(is_filler).count())
+        .sum()
 }
 
 fn register(instruction: &Instruction, place: usize) -> Option<Reg> {

@@ -1,5 +1,6 @@
 //! The gate: which changes break a policy.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
@@ -68,9 +69,17 @@ pub fn judge(comparison: &Comparison, policy: &Policy) -> Result<Verdict> {
         if let Some(rule) = failure(row) {
             court.find(key, rule, None, Some(position));
         }
-        for change in row.changes.iter().filter(|change| change.effect == Effect::Hurt) {
+        // One more instruction anywhere can add or remove fifteen no-ops before a loop.
+        let realigned = row.instructions_as_aligned_before();
+        if let Some(change) = &realigned {
+            let counted = row.subject().figure(&change.metric).unwrap_or(change.head);
+            excuses.entry((suite, target, change.metric.clone())).or_default().granted += (counted / change.head).ln();
+        }
+        let others = row.changes.iter().filter(|change| realigned.as_ref().is_none_or(|it| it.metric != change.metric));
+        for change in realigned.iter().chain(others).filter(|change| change.effect == Effect::Hurt) {
             let limit = policy.limit(&change.metric, key);
-            let breach = breach(change, limit);
+            let remark = if realigned.as_ref() == Some(change) { ", apart from loop alignment" } else { "" };
+            let breach = breach(change, limit).map(|words| words + remark);
             let is_broken = breach.is_some();
             let is_excused = match breach {
                 Some(words) => {
@@ -79,7 +88,7 @@ pub fn judge(comparison: &Comparison, policy: &Policy) -> Result<Verdict> {
                 None => limit.off == Some(true),
             };
             if (is_excused || is_broken) && row.outcome == Outcome::Changed && change.base > 0.0 && change.head > 0.0 {
-                let excuses = excuses.entry((suite, target, &*change.metric)).or_default();
+                let excuses = excuses.entry((suite, target, change.metric.clone())).or_default();
                 let group = if is_excused { &mut excuses.granted } else { &mut excuses.proposed };
                 *group += (change.head / change.base).ln();
             }
@@ -87,7 +96,8 @@ pub fn judge(comparison: &Comparison, policy: &Policy) -> Result<Verdict> {
     }
     for lane in &comparison.totals {
         for total in &lane.metrics {
-            let excuses = excuses.get(&(&*lane.suite, &*lane.target, &*total.metric)).copied().unwrap_or_default();
+            let excuses =
+                excuses.get(&(&*lane.suite, &*lane.target, Cow::from(&total.metric))).copied().unwrap_or_default();
             let better = comparison.head.info.better(&total.metric);
             court.judge_geomean((&lane.suite, &lane.target, SUITE), total, better, excuses);
         }
@@ -133,7 +143,7 @@ fn breach(change: &Change, limit: Limit) -> Option<String> {
 /// Sums of the logarithms of kernels' ratios that a suite's geomean need not answer for.
 #[derive(Clone, Copy, Default)]
 struct Excuses {
-    /// Those of kernels that are waived, or whose limit is off.
+    /// Those of kernels that are waived, or whose limit is off, and the share of loop alignment.
     granted: f64,
     /// Those of kernels for which a waiver is proposed.
     proposed: f64,
@@ -173,9 +183,8 @@ impl Court<'_> {
 
     fn judge_geomean(&mut self, key: Key<'_>, total: &Total, better: Better, excuses: Excuses) {
         let limit = self.policy.limit(&total.metric, key);
-        let (Some(Amount(most)), Some(geomean), Effect::Hurt) = (limit.geomean, total.geomean, total.effect) else {
-            return;
-        };
+        let is_shown = !total.sampled || total.effect == Effect::Hurt;
+        let (Some(Amount(most)), Some(geomean), true) = (limit.geomean, total.geomean, is_shown) else { return };
         // The geomean as it would be had the excused kernels not changed, if that is past the limit.
         let past = |excused: f64| {
             let head = (100.0 + geomean) * (-excused / (total.pairs - total.left_out) as f64).exp();

@@ -156,6 +156,11 @@ fn is_part_of_cycles(metric: Metric) -> bool {
     metric == Metric::IssueCycles || metric.name().starts_with("stall_")
 }
 
+fn is_work(metric: Metric) -> bool {
+    use Metric::*;
+    matches!(metric, Valu | Salu | Vmem | Smem | Lds | Branches | Copies | Waitcnts)
+}
+
 /// One kernel on one target in two runs.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Row {
@@ -226,6 +231,15 @@ impl Row {
         self.changes.iter().find(|change| change.metric == metric)
     }
 
+    /// Where its loops' alignment took another number of no-ops, its instructions as they would be had it not.
+    pub fn instructions_as_aligned_before(&self) -> Option<Change> {
+        let padding = self.change(Metric::AlignmentNops.name()).filter(|_| self.outcome == Outcome::Changed)?;
+        let [base, head] = [&self.base, &self.head].map(|row| row.as_ref()?.metrics.get(Metric::Instructions));
+        let (base, head) = (base? as f64, head? as f64 - (padding.head - padding.base));
+        let (metric, effect) = (Metric::Instructions.name().into(), Effect::of(base, head, Better::Lower));
+        (head > 0.0).then_some(Change { metric, base, head, effect, sampled: false, p_value: None })
+    }
+
     /// How much its figures got worse, once it is settled; negative where they got better.
     pub fn harm(&self) -> f64 {
         self.harm
@@ -248,9 +262,8 @@ impl Row {
         match Metric::named(&moved.metric)? {
             Cycles => furthest(is_part_of_cycles),
             // Of equals the last is taken, and the table has the narrower kinds later.
-            Instructions => {
-                furthest(|it| matches!(it, Valu | Salu | Vmem | Smem | Lds | Branches | Copies | Nops | Waitcnts))
-            }
+            Instructions if self.change(Instructions.name()) != Some(moved) => furthest(is_work),
+            Instructions => furthest(|it| is_work(it) || matches!(it, Nops | AlignmentNops)),
             Occupancy => {
                 let mut resources = [Vgprs, LdsBytes, Sgprs].into_iter().filter_map(|it| self.change(it.name()));
                 resources.find(|it| share(it) < 0.0)

@@ -80,8 +80,10 @@ impl Names<'_> {
                 |run: &RunEntry| id.to_string() == commit.id && !commit.dirty && run.info.has_flags_of(&head.info);
             runs.retain(|run| {
                 let info = &run.info;
-                let is_whole = info.build_error.is_none() && info.is_complete() && !info.probe;
-                is_whole && !is_dirty(run) && !is_head(run) && (info.has_flags_of(&head.info) || info.has_no_flags())
+                info.is_usable_for(&head.info.filter)
+                    && !is_dirty(run)
+                    && !is_head(run)
+                    && (info.has_flags_of(&head.info) || info.has_no_flags())
             });
             if let Some((run, true)) = self.best_base(runs, head)? {
                 return Ok((

@@ -10,23 +10,25 @@ use crate::record::{Commit, RunEntry};
 ///
 /// Runs of commits go by first-parent ancestry, and others by compiler version, then by time. The two kinds have no
 /// common order, so the trend is of the kind that has more points. Of the sets of flags, it takes the one that does.
+/// Runs of chosen kernels make the trend only where no others can.
 pub fn main_line(runs: &[RunEntry]) -> Vec<&RunEntry> {
     let places = Places::of(runs);
     let mut lines = FxHashMap::<_, (FxHashSet<_>, Vec<&RunEntry>)>::default();
-    for run in runs.iter().filter(|run| is_whole(run)) {
+    for run in runs.iter().filter(|run| run.info.is_usable_for(&run.info.filter)) {
         let info = &run.info;
         let point = match (&info.commit, &info.compiler) {
             (Some(commit), _) if commit.dirty || !places.is_on_main(commit) => continue,
             (Some(Commit { id: name, .. }), _) | (None, Some(name)) => Ok(name),
             (None, None) => Err(run.id),
         };
-        let (points, line) =
-            lines.entry((info.commit.is_some(), &info.llc_args, &info.clang_args, info.unverified)).or_default();
+        let flags = (&info.llc_args, &info.clang_args, info.unverified);
+        let (points, line) = lines.entry((info.commit.is_some(), flags, &info.filter)).or_default();
         points.insert(point);
         line.push(run);
     }
-    let main = lines.into_iter().max_by_key(|&((has_commits, llc, clang, unverified), (ref points, ref line))| {
-        (points.len(), has_commits, Reverse(llc.len() + clang.len() + usize::from(unverified)), Reverse(line[0].id))
+    let main = lines.into_iter().max_by_key(|((has_commits, (llc, clang, unverified), filter), (points, line))| {
+        let flags = llc.len() + clang.len() + usize::from(*unverified);
+        (filter.is_empty(), points.len(), *has_commits, Reverse(flags), Reverse(line[0].id))
     });
     let mut line = main.map(|(_, (_, line))| line).unwrap_or_default();
     line.sort_by_cached_key(|run| match &run.info.commit {
@@ -39,7 +41,9 @@ pub fn main_line(runs: &[RunEntry]) -> Vec<&RunEntry> {
 /// The runs of pull requests, dirty work trees and bisections, which can go without loss to history.
 pub fn side_runs(runs: &[RunEntry]) -> impl Iterator<Item = &RunEntry> {
     let places = Places::of(runs);
+    let on_trend: FxHashSet<_> = main_line(runs).into_iter().map(|run| run.id).collect();
     runs.iter().filter(move |run| match &run.info.commit {
+        _ if on_trend.contains(&run.id) => false,
         Some(commit) => run.info.probe || commit.dirty || !places.is_on_main(commit),
         None => run.info.probe && run.info.label.is_none(),
     })
@@ -48,10 +52,6 @@ pub fn side_runs(runs: &[RunEntry]) -> impl Iterator<Item = &RunEntry> {
 /// Whether no commit is known to lie between these two.
 pub(super) fn are_neighbours(earlier: &Commit, later: &Commit) -> bool {
     earlier.id == later.id || later.landmarks.is_empty() || later.landmarks.contains(&(mark(earlier), 1))
-}
-
-fn is_whole(run: &RunEntry) -> bool {
-    !run.info.probe && run.info.build_error.is_none() && run.info.is_complete()
 }
 
 /// The numbers at the start of a version such as `19.1.7` or `23.0.0git`.

@@ -92,7 +92,10 @@ impl<'a> Review<'a> {
         }
         self.waivers(&mut document);
         if let Some(commands) = self.reproduce {
-            document.paragraph("To reproduce:");
+            let has_cycles = comparison.overall.iter().any(|total| total.metric == "cycles");
+            let is_modelled = has_cycles && comparison.head.info.model != 0;
+            let caveat = if is_modelled { "Cycles come from wavegauge's timing model, not from a GPU. " } else { "" };
+            document.paragraph(format!("{caveat}To reproduce:"));
             document.listing(None, "sh", clip(commands, 4000));
         }
         document

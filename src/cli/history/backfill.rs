@@ -61,7 +61,9 @@ impl Backfill {
         let request = self.options.inputs.request(None)?;
         let is_filtered = !request.filter.is_empty();
         if is_filtered {
-            eprintln!("warning: runs of chosen kernels serve `bisect` and `compare`, but are on no trend");
+            eprintln!(
+                "warning: runs of chosen kernels serve `bisect` and `compare`, but make a trend only if no others do"
+            );
         }
         let store = Store::create(&common.db)?;
         let mut builder = self.building.builder(&self.build, (&self.options, &request), &repo, &store);

@@ -144,6 +144,9 @@ impl Half<'_, '_> {
                 _ => self.spaces.traffic.scattered(position, lanes.offsets, lanes.active, bytes),
             }
         }
+        if matches!(transfer.kind, Kind::Atomic { .. }) {
+            self.spaces.traffic.contended(region.position, lanes.offsets, lanes.active);
+        }
         if let Some(watch) = self.spaces.watch.as_mut().filter(|watch| watch.region == place && transfer.writes()) {
             let covers = |lane: &usize| watch.offset.wrapping_sub(lanes.offsets[*lane]) < transfer.bytes;
             watch.lane = lanes_in(lanes.active.into())

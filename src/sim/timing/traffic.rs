@@ -70,6 +70,18 @@ impl Traffic {
         self.bytes += bytes.max(4) * lanes.count_ones();
     }
 
+    /// Atomics on one address take turns, so each lane but the first there asks for the line again.
+    #[inline(always)]
+    pub fn contended(&mut self, position: u64, offsets: &[u32; LANES], mut lanes: u32) {
+        while lanes != 0 {
+            let offset = offsets[lanes.trailing_zeros() as usize % LANES];
+            let rivals = lanes & lanes_where(|lane| offsets[lane] == offset);
+            let line = ((position + u64::from(offset)) >> self.line_shift) as u32;
+            self.lines.extend(std::iter::repeat_n(line, rivals.count_ones() as usize - 1));
+            lanes &= !rivals;
+        }
+    }
+
     /// An LDS access of `bytes` a lane in which no two lanes want different words of one bank.
     #[inline(always)]
     pub fn lds_without_conflict(&mut self, bytes: u32) {

@@ -52,7 +52,7 @@ fn a_spill_costs() {
 }
 
 #[test]
-fn bank_conflicts_and_uncoalesced_loads_cost() {
+fn bank_conflicts_uncoalesced_loads_and_contended_atomics_cost() {
     if !can_probe() {
         return;
     }
@@ -71,6 +71,8 @@ fn bank_conflicts_and_uncoalesced_loads_cost() {
         }
         let global = "global_load_dword v3, v2, s[4:5]";
         assert_costs(&strided(4, global), &strided(128, global), Metric::StallVmem);
+        let atomic = "global_atomic_add v2, v0, s[4:5]\nglobal_load_dword v3, v1, s[4:5]";
+        assert_costs(&strided(4, atomic), &strided(0, atomic), Metric::StallVmem);
     }
 }
 

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::project::Project;
 use super::rows::{each, gate};
+use crate::support::{case, has_llvm};
 
 impl Project {
     /// Imports a run of one kernel for a revision, as seen from a folder.
@@ -138,4 +139,25 @@ fn the_steps_of_a_branch_are_listed_on_request() {
     assert!(project.sandbox.exits(0, &["changes"]).stderr.contains("give A..B"));
     let steps = &project.sandbox.json(&["changes", "main~2..topic", "--repo", "repo"])["steps"];
     assert_eq!((each(steps, "/run/commit/subject"), &steps[0]["unmeasured"]), (vec!["q"], &json!(false)));
+}
+
+#[test]
+fn a_team_that_always_chooses_its_kernels_has_a_trend_and_a_base() {
+    if !has_llvm(&[22]) {
+        return;
+    }
+    let project = with_a_branch();
+    let run = |revision: &str, chosen: &[&str]| {
+        let file = case("outer_tile.ll");
+        let args = ["run", &file, "--target", "gfx900", "--repo", "repo", "--commit", revision];
+        project.sandbox.ok(&[&args, chosen].concat());
+    };
+    for (revision, glob) in [("main~4", "ti*"), ("main~3", "ti*"), ("main~2", "*le"), ("topic", "ti*")] {
+        run(revision, &["-k", glob]);
+    }
+    assert_eq!(project.against("repo", "main"), ("b".into(), json!(1), json!(true)));
+    project.sandbox.ok(&["prune", "--older-than", "0", "--yes"]);
+    assert_eq!(project.main_line(), "a b");
+    run("main", &[]);
+    assert_eq!(project.main_line(), "e");
 }

@@ -205,3 +205,14 @@ proptest! {
         prop_assert_eq!(broken(&base, &head, &waivers).0, Vec::<String>::new(), "{}", waivers);
     }
 }
+
+#[test]
+fn loop_alignment_neither_fails_the_gate_nor_hides_growth() {
+    let aligned = |work: u64, nops| row("k", &[(Instructions, work + nops), (Nops, nops), (AlignmentNops, nops)]);
+    assert_eq!(broken(&[aligned(200, 0)], &[aligned(201, 15)], "").0, [""; 0]);
+    assert_eq!(broken(&[aligned(200, 15)], &[aligned(204, 11)], "").0, ["instructions-geomean"]);
+    let (base, head) = ([aligned(100, 15)], [aligned(112, 3)]);
+    let (rules, waivers) = broken(&base, &head, "");
+    assert_eq!(rules, ["instructions", "instructions-geomean"]);
+    assert_eq!(broken(&base, &head, &waivers).0, [""; 0]);
+}

@@ -52,6 +52,22 @@ fn loops_are_found_whatever_the_order_of_their_blocks() {
 }
 
 #[test]
+fn only_the_nops_that_align_a_loop_are_alignment() {
+    if !has_llvm(&[22]) {
+        return;
+    }
+    check(
+        "gfx1030",
+        &[
+            ("s_mov_b32 s0, 0; .p2align 6; @a: s_cbranch_scc0 @a; s_endpgm", &[(AlignmentNops, 15), (Nops, 15)]),
+            ("s_nop 1; s_nop 1; .p2align 6; @a: s_cbranch_scc0 @a; s_endpgm", &[(AlignmentNops, 14), (Nops, 16)]),
+            ("s_mov_b32 s0, 0; s_nop 0; @a: s_cbranch_scc0 @a; s_endpgm", &[(AlignmentNops, 0), (Nops, 1)]),
+            ("s_cbranch_scc0 @a; .p2align 6; @a: s_endpgm", &[(AlignmentNops, 0), (Nops, 15)]),
+        ],
+    );
+}
+
+#[test]
 fn a_divergent_loop_that_reads_a_lane_is_no_waterfall() {
     if !has_llvm(&[22]) {
         return;

@@ -27,7 +27,7 @@ fn figures(program: &Program) -> BTreeMap<String, Metrics> {
 fn figures_of_bodies<B: AsRef<str>>(target: &str, bodies: &[B]) -> Vec<Metrics> {
     let function = |(number, body): (usize, &B)| {
         let body = body.as_ref().replace(';', "\n").replace('@', &format!(".L{number}_"));
-        format!(".type f{number},@function\nf{number}:\n{body}\n.size f{number},.-f{number}\n")
+        format!(".p2align 6\n.type f{number},@function\nf{number}:\n{body}\n.size f{number},.-f{number}\n")
     };
     let source: String = bodies.iter().enumerate().map(function).collect();
     let mut found = figures(&decode(&assemble(target, &[], &source)));

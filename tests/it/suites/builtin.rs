@@ -18,7 +18,8 @@ fn every_kernel_is_right_and_the_suites_have_their_shape() {
     }
     let run = run(&["--llvm", "22", "--target", "gfx1030"]);
     assert_eq!(failures(&run), [""; 0]);
-    let count = |suite: &str, test: &dyn Fn(&dyn Fn(&str) -> u64) -> bool| {
+    type Figure<'a> = &'a dyn Fn(&str) -> u64;
+    let count = |suite: &str, test: &dyn Fn(Figure<'_>) -> bool| {
         let passes = |row: &&Value| row["suite"] == suite && test(&|name| row["metrics"][name].as_u64().unwrap_or(0));
         rows(&run).iter().filter(passes).count()
     };
@@ -71,15 +72,14 @@ fn a_pass_that_is_turned_off_fails_the_gate_in_its_kernel() {
         ("-amdgpu-sdwa-peephole=false", "gfx1030", "fold_subwords"),
         ("-amdgpu-dpp-combine=false", "gfx1030", "fold_lane_shifts"),
         ("-amdgpu-enable-vopd=false", "gfx1100", "paired_arithmetic"),
-        ("-amdgpu-load-store-vectorizer=false", "gfx1030", "merge_accesses"),
-        ("-amdgpu-atomic-optimizer-strategy=None", "gfx1030", "atomics_shared_address"),
+        ("-amdgpu-load-store-vectorizer=false -mattr=-load-store-opt", "gfx1030", "merge_accesses"),
+        ("-disable-machine-licm", "gfx1030", "uniform_arithmetic"),
         ("-disable-promote-alloca-to-vector", "gfx1030", "promote_alloca"),
         ("-enable-misched=false", "gfx1030", "outer_product"),
     ];
-    for (flag, target, kernel) in cases {
-        let flag = format!("--head-llc-arg={flag}");
-        let args =
-            ["bench", "backend", "--gate", "--base", "22", "--head", "22", &flag, "--target", target, "-k", kernel];
+    for (flags, target, kernel) in cases {
+        let mut args = vec!["bench", "backend", "--gate", "--head", "22", "--target", target, "-k", kernel];
+        args.extend(flags.split(' ').flat_map(|flag| ["--head-llc-arg", flag]));
         let answer = Sandbox::new().exits(1, &args).stdout;
         assert!(answer.contains("1 hurt"), "{answer}");
     }

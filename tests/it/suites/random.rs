@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use serde_json::Value;
+
 use super::{TARGETS, failures, rows, simulated};
 use crate::support::{Sandbox, has_llvm};
 
@@ -30,7 +32,9 @@ fn random_kernels_notice_wrong_operations() {
         fs::write(&path, text.replace(") + ", ") - ").replace(" ^ ", " | ").replace(" ^= ", " |= ")).unwrap();
     }
     let run = sandbox.json(&["run", "random", "--llvm", "22", "--target", "gfx1100"]);
-    let noticed = rows(&run).iter().filter(|row| row["status"] == "wrong-result").count();
+    // A wrong operation in an index leaves the buffer.
+    let is_caught = |status: &Value| status == "wrong-result" || status == "memory-fault";
+    let noticed = rows(&run).iter().filter(|row| is_caught(&row["status"])).count();
     assert!(noticed >= 7, "{:?}", failures(&run));
 }
 
