@@ -19,4 +19,4 @@ pub mod suite;
 pub mod toolchain;
 
 /// The version of the analysis and the timing model. Raise it with any change that can move a figure.
-pub const MODEL_VERSION: u32 = 1;
+pub const MODEL_VERSION: u32 = 2;

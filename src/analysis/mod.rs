@@ -31,7 +31,8 @@ pub fn measure(program: &Program, entry: &Entry) -> Measurement {
     let resources = Resources::of(program, entry);
     if let Some(unread) = program.undecoded(entry) {
         measurement.notes.push(format!(
-            "instructions are not counted: the disassembler cannot read the code at {}; install a newer LLVM",
+            "instructions are not counted: the disassembler cannot read the code at {}, which is too new for it or \
+             not valid on this GPU",
             program.locate(unread.address)
         ));
     } else {

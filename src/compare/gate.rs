@@ -7,8 +7,8 @@ use anyhow::{Result, bail};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use super::policy::{Amount, Bound, GEOMEAN, Limit, NOT_SIMULATED, OUTPUTS_CHANGED, Policy, REMOVED, Waiver};
-use super::{Change, Comparison, Effect, Outcome, Row, Total};
+use super::policy::{Amount, Bound, GEOMEAN, Limit, OUTPUTS_CHANGED, Policy, REMOVED, Waiver};
+use super::{Change, Comparison, Effect, Loss, Outcome, Row, Total};
 use crate::metric::Better;
 use crate::record::Status;
 
@@ -114,7 +114,7 @@ pub fn judge(comparison: &Comparison, policy: &Policy) -> Result<Verdict> {
 /// The rule that a row breaks whatever its figures.
 fn failure(row: &Row) -> Option<&'static str> {
     match (row.outcome, row.head.as_ref().map(|head| head.status)) {
-        (Outcome::NewlyFailing, Some(Status::Ok)) => Some(NOT_SIMULATED),
+        (Outcome::NewlyFailing, Some(Status::Ok)) => row.loss().map(Loss::rule),
         (Outcome::NewlyFailing, status) => status.map(Status::name),
         (Outcome::OutputsChanged, _) => Some(OUTPUTS_CHANGED),
         (Outcome::Removed, _) => Some(REMOVED),

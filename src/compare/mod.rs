@@ -1,6 +1,7 @@
 //! Outcomes, totals and the gate's verdict for two runs. `docs/comparing.md` has the rules.
 
 pub mod assembly;
+mod change;
 pub mod gate;
 pub mod policy;
 mod row;
@@ -12,7 +13,8 @@ use std::collections::BTreeMap;
 use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
-pub use row::{Change, Effect, Outcome, Row, pair};
+pub use change::{Change, Effect};
+pub use row::{Loss, Outcome, Row, pair};
 pub use statistics::Family;
 pub use totals::{Total, Totals};
 

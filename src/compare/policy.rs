@@ -8,6 +8,7 @@ use globset::{GlobBuilder, GlobMatcher};
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::Loss;
 use crate::metric::Metric;
 use crate::record::{KernelResult, Status};
 
@@ -33,7 +34,6 @@ compile_peak_bytes = {}
 
 pub(super) const REMOVED: &str = "removed";
 pub(super) const OUTPUTS_CHANGED: &str = "outputs-changed";
-pub(super) const NOT_SIMULATED: &str = "not-simulated";
 /// Ends the name of the rule on a metric's geomean.
 pub(super) const GEOMEAN: &str = "-geomean";
 
@@ -263,5 +263,6 @@ impl Policy {
 
 fn is_failure(rule: &str) -> bool {
     let status = Status::deserialize(toml::Value::from(rule));
-    status.is_ok_and(|status| status != Status::Ok) || [REMOVED, OUTPUTS_CHANGED, NOT_SIMULATED].contains(&rule)
+    status.is_ok_and(|status| status != Status::Ok)
+        || [REMOVED, OUTPUTS_CHANGED, Loss::Simulation.rule(), Loss::Counts.rule()].contains(&rule)
 }

@@ -1,6 +1,5 @@
 //! One kernel in two runs.
 
-use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::sync::Arc;
 
@@ -8,6 +7,7 @@ use rustc_hash::FxHashMap;
 use serde::{Serialize, Serializer};
 use smallvec::SmallVec;
 
+use super::change::{Change, Effect, is_part_of_cycles};
 use super::statistics::{self, Family};
 use crate::metric::{Better, Metric};
 use crate::record::{KernelResult, RunInfo, Status, median};
@@ -16,7 +16,7 @@ use crate::record::{KernelResult, RunInfo, Status, median};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Outcome {
-    /// It fails in a way that it did not, or is no longer simulated.
+    /// It fails in a way that it did not, or has a [`Loss`].
     NewlyFailing,
     /// It ran in both, and wrote other values.
     OutputsChanged,
@@ -59,13 +59,11 @@ impl Outcome {
 
     fn of(base: Option<&KernelResult>, head: Option<&KernelResult>) -> Outcome {
         use Status::{Ok, Skipped, Unsupported};
-        let is_simulated =
-            |row: Option<&KernelResult>| row.is_some_and(|row| row.metrics.get(Metric::Cycles).is_some());
         match (base.map(|row| row.status), head.map(|row| row.status)) {
             (None | Some(Skipped), None | Some(Skipped)) => Outcome::Skipped,
             (None | Some(Skipped), Some(Ok | Unsupported)) => Outcome::Added,
             (Some(_), None) => Outcome::Removed,
-            (Some(Ok), Some(Ok)) if is_simulated(base) && !is_simulated(head) => Outcome::NewlyFailing,
+            (Some(Ok), Some(Ok)) if Loss::between(base, head).is_some() => Outcome::NewlyFailing,
             (Some(Ok), Some(Ok)) => Outcome::Unchanged,
             (Some(_), Some(Ok)) => Outcome::Fixed,
             (Some(old), Some(new)) if old == new || (old != Ok && matches!(new, Unsupported | Skipped)) => {
@@ -76,84 +74,32 @@ impl Outcome {
     }
 }
 
-/// What a change in a figure means.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Effect {
-    /// It got worse.
-    Hurt,
-    /// It got better.
-    Helped,
-    /// One side is wrong, or the samples do not show a change.
-    NoVerdict,
+/// Figures that the base had and the head lacks, so that a regression in them would go unseen.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Loss {
+    /// The cycles.
+    Simulation,
+    /// The counts of instructions, as when the disassembler cannot read the code.
+    Counts,
 }
 
-impl Effect {
-    /// The effect of moving from `base` to `head`.
-    pub fn of(base: f64, head: f64, better: Better) -> Effect {
-        match (head.total_cmp(&base), better) {
-            (Ordering::Equal, _) => Effect::NoVerdict,
-            (Ordering::Greater, Better::Lower) | (Ordering::Less, Better::Higher) => Effect::Hurt,
-            _ => Effect::Helped,
-        }
-    }
-}
-
-/// A figure that differs.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Change {
-    /// The metric's name.
-    pub metric: Cow<'static, str>,
-    /// The base's figure, or the median of its samples.
-    pub base: f64,
-    /// The head's.
-    pub head: f64,
-    /// What the change means.
-    pub effect: Effect,
-    /// Whether the figures come from samples.
-    pub sampled: bool,
-    /// For repeated samples, the chance of so large a difference between equals.
-    pub p_value: Option<f64>,
-}
-
-impl Change {
-    /// The change as a percentage of the base, unless that is zero.
-    pub fn percent(&self) -> Option<f64> {
-        (self.base != 0.0).then(|| (self.head - self.base) * 100.0 / self.base.abs())
-    }
-
-    /// How much the change matters: positive where it hurt, and about 0.1 for a tenth more cycles.
-    pub fn harm(&self) -> f64 {
-        use Metric::*;
-        let (weight, for_zero) = match Metric::named(&self.metric) {
-            Some(Cycles | Instructions | Occupancy) | None => (1.0, 0.0),
-            Some(Waterfalls) => (0.25, 0.25),
-            Some(VgprSpills | SgprSpills | ScratchBytes) => (0.05, 0.25),
-            Some(Vgprs | Waitcnts | LoopInstructions | ExecutedInstructions) => (0.1, 0.0),
-            // These are parts of the cycles, which have been counted.
-            Some(metric) if is_part_of_cycles(metric) => (0.0001, 0.0),
-            Some(_) => (0.01, 0.0),
-        };
-        let ratio = self.head / self.base;
-        let size = match ratio > 0.0 && ratio.is_finite() {
-            true => weight * ratio.ln().abs(),
-            false => weight * (self.head - self.base).abs().ln_1p() + for_zero,
-        };
-        match self.effect {
-            Effect::Hurt => size,
-            Effect::Helped => -size,
-            Effect::NoVerdict => 0.0,
+impl Loss {
+    fn between(base: Option<&KernelResult>, head: Option<&KernelResult>) -> Option<Loss> {
+        let (base, head) = (base?, head?);
+        let is_lost = |metric| base.metrics.get(metric).is_some() && head.metrics.get(metric).is_none();
+        match is_lost(Metric::Instructions) && head.code.is_some() {
+            true => Some(Loss::Counts),
+            false => is_lost(Metric::Cycles).then_some(Loss::Simulation),
         }
     }
 
-    /// Whether the metric is one of the causes among which the cycles are divided.
-    pub fn is_part_of_cycles(&self) -> bool {
-        Metric::named(&self.metric).is_some_and(is_part_of_cycles)
+    /// The name of the gate's rule against it.
+    pub fn rule(self) -> &'static str {
+        match self {
+            Loss::Simulation => "not-simulated",
+            Loss::Counts => "not-counted",
+        }
     }
-}
-
-fn is_part_of_cycles(metric: Metric) -> bool {
-    metric == Metric::IssueCycles || metric.name().starts_with("stall_")
 }
 
 fn is_work(metric: Metric) -> bool {
@@ -182,12 +128,14 @@ impl Row {
     /// Compares a pair from [`pair`]. Changes in samples are provisional until [`Row::settle`].
     pub fn between(base: Option<&Arc<KernelResult>>, head: Option<&Arc<KernelResult>>, info: &RunInfo) -> Row {
         let outcome = Outcome::of(base.map(|row| &**row), head.map(|row| &**row));
-        let message = head.and_then(|head| match head.status {
-            Status::Ok => (outcome == Outcome::NewlyFailing).then(|| "it is no longer simulated".to_owned()),
-            _ => head.message.clone(),
-        });
+        let message = head.filter(|head| head.status != Status::Ok).and_then(|head| head.message.clone());
         let mut row =
             Row { outcome, base: base.cloned(), head: head.cloned(), changes: Vec::new(), message, harm: 0.0 };
+        match row.loss() {
+            Some(Loss::Simulation) => row.message = Some("it is no longer simulated".to_owned()),
+            Some(Loss::Counts) => row.message = head.and_then(|head| head.notes.first().cloned()),
+            None => {}
+        }
         if let (Some(base), Some(head)) = (base, head)
             && !Arc::ptr_eq(base, head)
         {
@@ -215,6 +163,13 @@ impl Row {
         if is_right && !self.code_changed() && self.changes.iter().all(|change| change.effect == Effect::NoVerdict) {
             self.outcome = Outcome::Unchanged;
         }
+    }
+
+    /// What it has lost, if it is newly failing and yet `ok`.
+    pub fn loss(&self) -> Option<Loss> {
+        let head =
+            self.head.as_deref().filter(|head| self.outcome == Outcome::NewlyFailing && head.status == Status::Ok);
+        Loss::between(self.base.as_deref(), head)
     }
 
     /// The result that names the kernel.
@@ -353,33 +308,6 @@ pub fn pair<'a>(base: &'a [Arc<KernelResult>], head: &'a [Arc<KernelResult>]) ->
         }
     }
     pairs.into_iter().filter(|pair| pair.iter().any(Option::is_some)).map(|[old, new]| (old, new)).collect()
-}
-
-/// Writes a whole number without a fraction.
-pub(super) fn number<S: Serializer>(&value: &f64, serializer: S) -> Result<S::Ok, S::Error> {
-    if value as i64 as f64 == value { serializer.serialize_i64(value as i64) } else { serializer.serialize_f64(value) }
-}
-
-impl Serialize for Change {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        struct Wire<'a> {
-            metric: &'a str,
-            #[serde(serialize_with = "number")]
-            base: f64,
-            #[serde(serialize_with = "number")]
-            head: f64,
-            percent: Option<f64>,
-            effect: Effect,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            zero: Option<&'static str>,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            p_value: Option<f64>,
-        }
-        let &Change { ref metric, base, head, effect, p_value, .. } = self;
-        let zero = (base == 0.0).then_some("from-zero").or((head == 0.0).then_some("to-zero"));
-        Wire { metric, base, head, percent: self.percent(), effect, zero, p_value }.serialize(serializer)
-    }
 }
 
 impl Serialize for Row {

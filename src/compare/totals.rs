@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::row::{Effect, Outcome, Row, number};
+use super::change::{Effect, number};
+use super::row::{Outcome, Row};
 use super::statistics::{self, Family, MIN_SAMPLES};
 use crate::metric::{Better, Metric};
 use crate::record::{KernelResult, RunInfo, median};

@@ -85,7 +85,7 @@ pub fn what_happened(row: &Row, most: usize) -> Line {
     let mut parts = Vec::new();
     let lead = match row.outcome {
         Outcome::NewlyFailing if old != new => Some(Line::styled(Style::Bad, format!("{old} → {new}"))),
-        Outcome::NewlyFailing => Some(Line::styled(Style::Bad, "not simulated")),
+        Outcome::NewlyFailing => row.loss().map(|loss| Line::styled(Style::Bad, loss.rule().replace('-', " "))),
         Outcome::OutputsChanged | Outcome::Removed => Some(Line::styled(Style::Bad, row.outcome.name())),
         Outcome::Fixed => Some(Line::styled(Style::Good, format!("{old} → {new}"))),
         Outcome::StillFailing if old != new => Some(format!("{old} → {new}").into()),

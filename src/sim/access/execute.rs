@@ -1,6 +1,6 @@
 //! Forms a vector memory instruction's addresses, finds where they lead, and checks them.
 
-use super::buffer::BufferAddress;
+use super::buffer::{BufferAddress, Placed};
 use super::transfer::{self, Kind, Lanes, Pattern, Transfer};
 use super::{Access, Address};
 use crate::record::Status;
@@ -217,9 +217,9 @@ impl Half<'_, '_> {
             let interleaved = |offset: u32, lane: usize| {
                 (offset & !3).wrapping_mul(wave_size).wrapping_add(4 * (first_lane + lane as u32) + offset % 4)
             };
-            let straddling = active & lanes_where(|lane| offsets[lane] % 4 + transfer.bytes.min(4) > 4);
+            let straddling = active & lanes_where(|lane| transfer.straddles(offsets[lane]));
             for lane in lanes_in(straddling.into()) {
-                self.piecemeal(transfer, lane, &|byte| interleaved(offsets[lane] + byte, lane));
+                self.piecemeal(transfer, self.spaces.scratch, lane, &|byte| interleaved(offsets[lane] + byte, lane));
             }
             let offsets = each_lane(|lane| interleaved(offsets[lane], lane));
             let lanes = Lanes {
@@ -248,8 +248,8 @@ impl Half<'_, '_> {
 
     /// Serves a lane whose bytes are not side by side in scratch, through a copy in which they are.
     #[cold]
-    fn piecemeal(&mut self, transfer: &Transfer, lane: usize, offset_of: &dyn Fn(u32) -> u32) {
-        let region = &mut self.spaces.memory.regions[self.spaces.scratch];
+    fn piecemeal(&mut self, transfer: &Transfer, place: usize, lane: usize, offset_of: &dyn Fn(u32) -> u32) {
+        let region = &mut self.spaces.memory.regions[place];
         let places = || (0..transfer.bytes).map(|byte| offset_of(byte) as usize);
         let mut copy: Vec<u8> = places().map(|place| region.bytes[place]).collect();
         let lanes = Lanes { half: self.half, active: 1 << lane, offsets: &[0; LANES], stride: 4 };
@@ -278,7 +278,13 @@ impl Half<'_, '_> {
     fn buffer(&mut self, transfer: &Transfer, address: BufferAddress, immediate: u32, active: u32) -> Checked<()> {
         let placed = address.place(self.state, self.half, immediate)?;
         let partial = active & !placed.within(transfer.bytes);
-        self.global(transfer, &placed.addresses, placed.word_stride, active & !partial)?;
+        let mut whole = active & !partial;
+        if placed.word_stride != 4 {
+            let straddling = whole & lanes_where(|lane| transfer.straddles(placed.addresses[lane] as u32));
+            lanes_in(straddling.into()).try_for_each(|lane| self.across_words(transfer, &placed, lane))?;
+            whole &= !straddling;
+        }
+        self.global(transfer, &placed.addresses, placed.word_stride, whole)?;
         if partial != 0 {
             transfer.skip(self.state, self.half, partial);
             let words = if matches!(transfer.kind, Kind::Atomic { .. }) { 0 } else { transfer.bytes as usize / 4 };
@@ -289,6 +295,27 @@ impl Half<'_, '_> {
             }
         }
         if self.access.to_lds { self.forward_to_lds(transfer, immediate, active) } else { Ok(()) }
+    }
+
+    /// Serves an unaligned access to a swizzled buffer, which LLVM makes to scratch from version 20 on.
+    #[cold]
+    fn across_words(&mut self, transfer: &Transfer, placed: &Placed, lane: usize) -> Checked<()> {
+        let (first, memory) = (placed.addresses[lane], &self.spaces.memory);
+        let address_of = |byte: u32| {
+            let from_word = first % 4 + u64::from(byte);
+            (first & !3) + from_word / 4 * placed.word_stride as u64 + from_word % 4
+        };
+        let (place, last) = (Memory::place_of(first), address_of(transfer.bytes - 1));
+        let region = memory.regions.get(place).filter(|region| {
+            [first, last]
+                .iter()
+                .all(|address| address.wrapping_sub(region.base) < region.limit(1, transfer.writes()).into())
+        });
+        let Some(base) = region.map(|region| region.base) else {
+            return Err(memory.fault(first, transfer.bytes, transfer.writes()).in_lane(self.half * LANES + lane));
+        };
+        self.piecemeal(transfer, place, lane, &|byte| (address_of(byte) - base) as u32);
+        Ok(())
     }
 
     /// Stores what was just loaded to LDS, lane after lane from M0 on.

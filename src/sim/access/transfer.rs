@@ -74,6 +74,12 @@ pub fn write<const N: usize>(bytes: &mut [u8], offset: usize, value: [u8; N]) {
 }
 
 impl Transfer {
+    /// Whether, from this offset, it runs into the next word before it has filled one.
+    #[inline(always)]
+    pub fn straddles(&self, offset: u32) -> bool {
+        offset % 4 + self.bytes.min(4) > 4
+    }
+
     #[inline(always)]
     pub fn writes(&self) -> bool {
         !matches!(self.kind, Kind::Load { .. })

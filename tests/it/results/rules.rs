@@ -216,3 +216,13 @@ fn loop_alignment_neither_fails_the_gate_nor_hides_growth() {
     assert_eq!(rules, ["instructions", "instructions-geomean"]);
     assert_eq!(broken(&base, &head, &waivers).0, [""; 0]);
 }
+
+#[test]
+fn code_that_can_no_longer_be_counted_fails_the_gate() {
+    let with_code = |figures| [KernelResult { code: Some(Digest::of(b"code")), ..row("k", figures) }];
+    let (base, head) = (with_code(&[(Instructions, 9), (Vgprs, 9)]), with_code(&[(Vgprs, 9)]));
+    let (rules, waivers) = broken(&base, &head, "");
+    assert_eq!(rules, ["not-counted"]);
+    assert_eq!(broken(&base, &head, &waivers).0, [""; 0]);
+    assert_eq!(broken(&head, &head, "").0, [""; 0]);
+}

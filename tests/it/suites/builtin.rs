@@ -44,7 +44,11 @@ fn other_compilers_and_targets_get_them_right() {
         (19, "gfx942", &["shaders", "-k", "film_*", "-k", "noise_*", "-k", "path_spilling"]),
         (22, "gfx950", &["micro", "-k", "mfma_*", "-k", "double_*", "-k", "*_blur"]),
         (22, "gfx1201", &["backend"]),
-        (22, "gfx900", &["backend", "-k", "call_*", "-k", "*_exits", "-k", "flat_*", "--clang-arg=-O0"]),
+        (
+            22,
+            "gfx900",
+            &["backend", "-k", "call_*", "-k", "*_exits", "-k", "flat_*", "-k", "packed_*", "--clang-arg=-O0"],
+        ),
     ];
     for (llvm, target, chosen) in samples.into_iter().filter(|&(llvm, ..)| has_llvm(&[llvm])) {
         let run = run(&[&["--llvm", &llvm.to_string(), "--target", target], chosen].concat());
