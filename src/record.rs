@@ -95,7 +95,7 @@ impl<'de> Deserialize<'de> for Digest {
 /// The final contents of a buffer that a kernel wrote and that has no expected contents.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Output {
-    /// Its position among the kernel's arguments.
+    /// Its position among the kernel's arguments, from 0.
     pub argument: u32,
     /// The type of its elements.
     pub element: Element,

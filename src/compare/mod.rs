@@ -179,7 +179,7 @@ fn outputs_differ(base: &KernelResult, head: &KernelResult, blobs: Blobs<'_>) ->
             (Some(_), None) => "it is no longer written".to_owned(),
             (None, _) => "it was not written before".to_owned(),
         };
-        return Ok(Some(format!("argument {argument}: {how}")));
+        return Ok(Some(format!("argument {}: {how}", argument + 1)));
     }
     Ok(None)
 }

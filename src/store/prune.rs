@@ -17,8 +17,9 @@ pub struct Pruned {
 
 /// Finds what stays once the runs in `?1` are gone, in temporary tables. A change in a part that goes moves on to the
 /// lane's next part that stays, unless a later change overrides it.
+/// The columns need their types: without, SQLite scans in place of using the keys.
 const SURVEY: &str = "
-    CREATE TEMP TABLE kept_parts (lane, part, PRIMARY KEY (lane, part)) WITHOUT ROWID;
+    CREATE TEMP TABLE kept_parts (lane INTEGER, part INTEGER, PRIMARY KEY (lane, part)) WITHOUT ROWID;
     INSERT OR IGNORE INTO kept_parts
     SELECT lane, part FROM run_parts WHERE run NOT IN (SELECT value FROM json_each(?1));
 
@@ -29,7 +30,7 @@ const SURVEY: &str = "
         FROM changes JOIN series ON series.id = changes.series)
     WHERE heir IS NOT NULL GROUP BY series, heir;
 
-    CREATE TEMP TABLE kept_blobs (digest PRIMARY KEY) WITHOUT ROWID;
+    CREATE TEMP TABLE kept_blobs (digest BLOB PRIMARY KEY) WITHOUT ROWID;
     WITH kept (body) AS (SELECT body FROM results WHERE id IN (SELECT result FROM kept_changes)),
     reached (digest) AS (
         SELECT unhex(body ->> 'object') FROM kept

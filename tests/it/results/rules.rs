@@ -135,7 +135,7 @@ fn outputs_with_no_expected_values_are_judged_against_the_base() {
     assert_eq!(gate(&db.folder, &["base", "near"])["passed"], true);
     let far = gate(&db.folder, &["base", "far"]);
     assert_eq!(each(&far["findings"], "/rule"), ["outputs-changed"]);
-    assert_eq!(far["kernels"][0]["message"], "argument 2: 1 of 2 elements differ: [1] is 101.0, not 100.0");
+    assert_eq!(far["kernels"][0]["message"], "argument 3: 1 of 2 elements differ: [1] is 101.0, not 100.0");
 }
 
 #[test]
