@@ -146,14 +146,16 @@ impl Parser {
 }
 
 fn parse_operands(text: &str) -> (SmallVec<[Operand; 4]>, Box<str>) {
+    /// Several times what any instruction has. Later steps compare each operand with each.
+    const MOST_WORDS: usize = 64;
     let mut operands = SmallVec::<[Operand; 4]>::new();
     let mut modifiers = String::new();
-    for word in words(text) {
+    for word in words(text).take(MOST_WORDS) {
         if let Some(operand) = Operand::parse(word) {
             operands.push(operand);
         } else if let Some(list) = word.strip_prefix('[').and_then(|list| list.strip_suffix(']')) {
             // An image address in registers that are not consecutive.
-            operands.extend(words(list).filter_map(Operand::parse));
+            operands.extend(words(list).take(MOST_WORDS).filter_map(Operand::parse));
         } else if let Some(real) = word.strip_prefix("/*").and_then(|real| Operand::parse(real.strip_suffix("*/")?)) {
             // gfx1250 encodes a register's low bits, and the disassembler adds the whole number as a comment.
             if let Some(last) = operands.last_mut() {
@@ -202,6 +204,11 @@ mod tests {
         ] {
             assert_eq!(&*parse(target, text, 0).opcode.name, name);
         }
+    }
+
+    #[test]
+    fn an_endless_line_gives_few_operands() {
+        assert!(parse("gfx900", &"global_atomic_dec v101, v2, ".repeat(1000), 0).operands.len() < 64);
     }
 
     #[test]

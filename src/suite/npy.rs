@@ -8,7 +8,7 @@ use crate::data::Element;
 /// The element type of an array, and its elements as little-endian bytes in C order.
 pub fn parse(file: &[u8]) -> Result<(Element, Vec<u8>)> {
     let mut data = file;
-    check_header_length(file)?;
+    check_header(file)?;
     let header = NpyHeader::from_reader(&mut data).context("it is not a NumPy .npy file")?;
     let dtype = header.dtype();
     let unknown = || format!("its type {} is not an integer or a float; use .view() or .astype()", dtype.descr());
@@ -41,12 +41,15 @@ pub fn parse(file: &[u8]) -> Result<(Element, Vec<u8>)> {
 }
 
 /// The library allocates and parses whatever length the file claims; NumPy itself stops at 10,000 bytes.
-fn check_header_length(file: &[u8]) -> Result<()> {
-    let length = match *file {
-        [0x93, _, _, _, _, _, 1, _, a, b, ..] => u32::from_le_bytes([a, b, 0, 0]),
-        [0x93, _, _, _, _, _, _, _, a, b, c, d, ..] => u32::from_le_bytes([a, b, c, d]),
+/// Its parser also takes time exponential in the depth of brackets, of which a plain array's header has two pairs.
+fn check_header(file: &[u8]) -> Result<()> {
+    let (length, rest) = match *file {
+        [0x93, _, _, _, _, _, 1, _, a, b, ref rest @ ..] => (u32::from_le_bytes([a, b, 0, 0]), rest),
+        [0x93, _, _, _, _, _, _, _, a, b, c, d, ref rest @ ..] => (u32::from_le_bytes([a, b, c, d]), rest),
         _ => bail!("it is not a NumPy .npy file"),
     };
     ensure!(length <= 10_000, "its header is longer than 10,000 bytes");
+    let brackets = rest.iter().take(length as usize).filter(|byte| b"{[(".contains(byte)).count();
+    ensure!(brackets <= 6, "it is not a plain array of integers or floats; use .view() or .astype()");
     Ok(())
 }

@@ -176,7 +176,7 @@ impl<'a> Builder<'a> {
     /// Where an operand's bits are, before any modifier.
     pub fn source(&mut self, operand: Option<&Operand>, kind: Type) -> Lowered<Source> {
         let is_double = matches!(kind, Type::F64 | Type::Bits64);
-        let is_wide = is_double || matches!(kind, Type::U64 | Type::I64);
+        let is_wide = kind.is_wide();
         let bits = match operand.ok_or_else(Unsupported::operands)?.value {
             Value::Registers(registers) if registers.is_vector() && kind != Type::Flag => {
                 return self.row(operand, 1 + usize::from(is_wide)).map(Source::row);

@@ -29,6 +29,12 @@ pub enum Type {
     Bits64,
 }
 
+impl Type {
+    pub fn is_wide(self) -> bool {
+        matches!(self, Type::U64 | Type::I64 | Type::F64 | Type::Bits64)
+    }
+}
+
 /// Where a step reads a value.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Source {

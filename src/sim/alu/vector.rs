@@ -115,6 +115,9 @@ impl Builder<'_> {
         kind: Type,
         field: Field,
     ) -> Lowered<Source> {
+        if kind.is_wide() && field != Field::WORD {
+            return Err(Unsupported("a part of a 64-bit operand".to_owned()));
+        }
         let flush = self.flush(kind, false);
         let mut field = field;
         if field != Field::WORD && (kind != Type::F16 || field.width != 16 || flush.is_some()) {
@@ -229,6 +232,9 @@ pub fn lower(builder: &mut Builder<'_>, instruction: &Instruction) -> Lowered<Ra
     }
     let row = builder.row(instruction.operands.first(), value.0.words)?;
     if builder.layout.indexed & 8 != 0 {
+        if value.0.words > 1 {
+            return Err(Unsupported("an indexed 64-bit operand".to_owned()));
+        }
         let held = builder.force(value);
         builder.push(cross_lane::indexed_move(builder.layout, held, [false, true], row));
     } else {
@@ -324,6 +330,9 @@ pub fn fetch(
     }
     if builder.layout.indexed >> place & 1 == 0 || source.is_scalar {
         return Ok(source);
+    }
+    if kind.is_wide() {
+        return Err(Unsupported("an indexed 64-bit operand".to_owned()));
     }
     let held = builder.temporary(1);
     builder.push(cross_lane::indexed_move(builder.layout, source, [true, false], held));

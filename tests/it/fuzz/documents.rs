@@ -86,6 +86,12 @@ fn arrays() {
 }
 
 #[test]
+fn an_array_header_of_nested_brackets_is_refused() {
+    let file = [&b"\x93NUMPY\x01\x00\x64\x00"[..], &[b'{'; 100]].concat();
+    assert!(!suite_with("in.npy")(&file));
+}
+
+#[test]
 fn ir_outlines() {
     let read = |name| fs::read_to_string(case(name)).unwrap();
     let attributes = "; RUN: llc -mcpu=gfx900 < %s\ndefine void @\"a b\"() #0 {\n  ret void\n}\nattributes #0 = { \"target-cpu\"=\"gfx906\" }\n";

@@ -125,4 +125,6 @@ fn what_is_unsupported_is_named_once_it_is_reached() {
     );
     assert_eq!(Probe::new("gfx1100", format!("s_branch 2f\n{image}\n2:")).verdict(), "ok");
     assert_has(&Probe::new("gfx1100", "s_round_mode 3").verdict(), &["unsupported", "rounding"]);
+    let indexed = "s_set_gpr_idx_on 1, gpr_idx(SRC0)\nv_add_f64 v[2:3], v[2:3], v[2:3]\ns_set_gpr_idx_off";
+    assert_has(&Probe::new("gfx900", indexed).verdict(), &["unsupported", "indexed 64-bit"]);
 }
