@@ -19,8 +19,8 @@ pub struct Op {
     pub work: u32,
     /// How many instructions it stands for: itself, and the hints after it that cost nothing.
     pub stride: u32,
-    /// Whether it only computes, at a [plain](Cost::is_plain) cost.
-    pub is_plain_arithmetic: bool,
+    /// Whether it only computes, at a [simple](Cost::is_simple) cost, and needs no wait check.
+    pub is_simple: bool,
 }
 
 pub struct Kernel<'a> {
@@ -77,8 +77,8 @@ impl<'a> Kernel<'a> {
             .zip(timing::costs(parameters, wave_size, &timed))
             .zip(guards(&code, &starts, wave_size)))
         .map(|(((action, _, work), cost), guarded)| {
-            let is_plain_arithmetic = cost.is_plain() && matches!(action, Action::Compute(_));
-            Op { action, cost, guarded, work, stride: 1, is_plain_arithmetic }
+            let is_simple = cost.is_simple() && guarded.is_empty() && matches!(action, Action::Compute(_));
+            Op { action, cost, guarded, work, stride: 1, is_simple }
         })
         .collect();
         for place in 0..ops.len() {

@@ -74,10 +74,16 @@ impl Wave {
         let tallies = &mut tallies[..ops.len()];
         let pause = loop {
             let index = self.next;
-            let Some((op, tally)) = ops.get(index).zip(tallies.get_mut(index)) else {
+            let Some(op) = ops.get(index) else {
                 self.next -= 1;
                 return Err(Fault::new(Status::MemoryFault, "execution runs off the end of its function"));
             };
+            if op.is_simple {
+                let (next, more) = run_simple(&mut self.state, &mut self.clock, unit, ops, tallies, index);
+                (self.next, work) = (next, work + more);
+                continue;
+            }
+            let tally = &mut tallies[index];
             tally.executed += 1;
             work += u64::from(op.work);
             if self.outstanding.will_write(&op.guarded) {
@@ -97,15 +103,7 @@ impl Wave {
             let mut next = index + op.stride as usize;
             let mut pause = None;
             match &op.action {
-                Action::Compute(step) => {
-                    step(&mut self.state);
-                    let (end, more) = time_arithmetic(&mut self.clock, &self.outstanding, unit, ops, tallies, next);
-                    while let Some(Op { action: Action::Compute(step), stride, .. }) = ops[..end].get(next) {
-                        step(&mut self.state);
-                        next += *stride as usize;
-                    }
-                    work += more;
-                }
+                Action::Compute(step) => step(&mut self.state),
                 Action::Nothing | Action::Wait(_) => {}
                 &Action::Branch { test: [low, high], on_zero, target } => {
                     let taken = (self.state.scalars[low] | self.state.scalars[high] == 0) == on_zero;
@@ -215,23 +213,22 @@ impl Wave {
     }
 }
 
-/// Times the arithmetic from `index` on that needs no load's result, and returns the place after it and its work.
-/// Most instructions are such, and a loop for them alone keeps the clock in the host's registers.
+/// Runs the [simple](Op::is_simple) instructions from `index` on, and returns the place after them and their work.
+/// Most instructions are such, and a loop for them alone has few cases to test.
 #[inline(never)]
-fn time_arithmetic(
+fn run_simple(
+    state: &mut State,
     clock: &mut Clock,
-    outstanding: &Outstanding,
     unit: &mut Unit,
     ops: &[Op],
     tallies: &mut [Tally],
     mut index: usize,
 ) -> (usize, u64) {
     let (tallies, mut work) = (&mut tallies[..ops.len()], 0);
-    while let Some(op) = ops.get(index).filter(|op| op.is_plain_arithmetic)
-        && !outstanding.will_write(&op.guarded)
-    {
+    while let Some(op @ Op { is_simple: true, action: Action::Compute(step), .. }) = ops.get(index) {
         tallies[index].executed += 1;
-        clock.issue_plain(&op.cost, unit, &mut tallies[index]);
+        clock.issue_simple(&op.cost, unit, &mut tallies[index]);
+        step(state);
         (index, work) = (index + op.stride as usize, work + u64::from(op.work));
     }
     (index, work)

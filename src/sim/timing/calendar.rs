@@ -12,15 +12,15 @@ impl Calendar {
     #[inline(always)]
     pub fn book(&mut self, from: u64, cycles: u32) -> u64 {
         if let Some(word) = self.words.get_mut((from / 64).wrapping_sub(self.first_word) as usize) {
-            let (offset, run) = ((from % 64) as u32, u64::MAX.wrapping_shr(64_u32.wrapping_sub(cycles)));
-            // A case of its own, so that the host need not wait for the word to know the time.
-            if offset + cycles <= 64 && *word & run << offset == 0 {
-                *word |= run << offset;
-                return from + u64::from(cycles);
+            let (offset, old) = (from % 64, *word);
+            // The commonest case by far, in which the host need not wait for the word to know the time.
+            if cycles == 1 && old >> offset & 1 == 0 {
+                *word = old | 1 << offset;
+                return from + 1;
             }
-            let free = !*word & u64::MAX << offset;
+            let free = !old & u64::MAX << offset;
             let end = free.trailing_zeros() + cycles;
-            let wanted = run.wrapping_shl(end - cycles);
+            let wanted = u64::MAX.wrapping_shr(64_u32.wrapping_sub(cycles)).wrapping_shl(end - cycles);
             if end <= 64 && free & wanted == wanted {
                 *word |= wanted;
                 return (from & !63) + u64::from(end);

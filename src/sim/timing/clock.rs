@@ -1,5 +1,6 @@
 //! One wave's time, and where it goes.
 
+use super::cost::{Pipe, SIMPLE_READS, SIMPLE_WRITES};
 use super::ready::ReadyTimes;
 use super::{Cost, Unit};
 use crate::metric::Metric;
@@ -75,40 +76,41 @@ impl Clock {
             let delay = unit.fetch(index, cost.fetch_bytes.into(), std::mem::take(&mut self.jumped));
             self.stall_until(self.now + delay, Cause::Fetch, tally);
         }
-        let Some(overflow) = &cost.overflow else { return self.issue_plain(cost, unit, tally) };
+        let Some(overflow) = &cost.overflow else { return self.book::<false>(cost, 0, unit, tally).0 };
         let operands = overflow.reads.iter().map(|&place| self.ready[place]).fold(0, u64::max);
-        let (issued, start) = self.book(cost, operands, unit, tally);
+        let (issued, start) = self.book::<false>(cost, operands, unit, tally);
         overflow.writes.iter().for_each(|&(place, latency)| self.ready[place] = start + u64::from(latency));
         issued
     }
 
-    /// The same for an instruction whose cost [is plain](Cost::is_plain).
+    /// The same for an instruction whose cost [is simple](Cost::is_simple).
     #[inline(always)]
-    pub fn issue_plain(&mut self, cost: &Cost, unit: &mut Unit, tally: &mut Tally) -> u64 {
-        self.book(cost, 0, unit, tally).0
+    pub fn issue_simple(&mut self, cost: &Cost, unit: &mut Unit, tally: &mut Tally) {
+        self.book::<true>(cost, 0, unit, tally);
     }
 
     /// Returns when the instruction issues, and when it starts in its unit.
     #[inline(always)]
-    fn book(&mut self, cost: &Cost, other_operands: u64, unit: &mut Unit, tally: &mut Tally) -> (u64, u64) {
-        let earliest = if cost.is_vector { self.now.max(self.vector_free) } else { self.now };
-        // In pairs, which the host works out side by side.
-        let [a, b, c, d, e] = cost.reads.map(|place| self.ready[place]);
-        let operands = a.max(b).max(c.max(d)).max(e.max(other_operands).max(earliest));
+    fn book<const SIMPLE: bool>(&mut self, cost: &Cost, others: u64, unit: &mut Unit, tally: &mut Tally) -> (u64, u64) {
+        let (reads, writes) =
+            if SIMPLE { (SIMPLE_READS, SIMPLE_WRITES) } else { (cost.reads.len(), cost.writes.len()) };
+        let is_vector = SIMPLE || cost.is_vector;
+        let earliest = if is_vector { self.now.max(self.vector_free) } else { self.now };
+        let operands = cost.reads[..reads].iter().map(|&place| self.ready[place]).fold(others, u64::max).max(earliest);
         let mut start = operands;
-        if cost.occupies > 0 {
-            let pipe = unit.pipe(self.simd, cost.pipe);
-            if (cost.queue > 0) & (operands > earliest) {
+        if SIMPLE || cost.occupies > 0 {
+            let pipe = unit.pipe(self.simd, if SIMPLE { Pipe::Valu } else { cost.pipe });
+            if cost.queue > 0 && operands > earliest {
                 pipe.hold(earliest, operands);
             }
             start = pipe.book(operands, cost.occupies.into()) - u64::from(cost.occupies);
         }
         let issued = start.saturating_sub(cost.queue.into()).max(self.now);
-        let for_operands = (issued - self.now).saturating_sub(start - operands);
-        tally.cycles[Cause::Dependency as usize] += for_operands;
-        tally.cycles[Cause::Unit as usize] += issued - self.now - for_operands;
-        cost.writes.iter().for_each(|&(place, latency)| self.ready[place] = start + u64::from(latency));
-        self.vector_free = if cost.is_vector { start + 1 } else { self.vector_free };
+        let for_unit = (issued - self.now).min(start - operands);
+        tally.cycles[Cause::Dependency as usize] += issued - self.now - for_unit;
+        tally.cycles[Cause::Unit as usize] += for_unit;
+        cost.writes[..writes].iter().for_each(|&(place, latency)| self.ready[place] = start + u64::from(latency));
+        self.vector_free = if is_vector { start + 1 } else { self.vector_free };
         self.now = issued + u64::from(cost.issue);
         (issued, start)
     }

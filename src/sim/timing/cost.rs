@@ -2,7 +2,7 @@
 
 use super::Parameters;
 use super::parameters::Pace;
-use super::ready::Entry;
+use super::ready::{Entry, PLACES};
 use crate::isa::{Access, Class, Flow, Instruction, Reg, Value};
 use crate::sim::alu::Rate;
 
@@ -20,6 +20,10 @@ const VALU_VCC_TO_SALU: Place = NEVER + 4;
 const VALU_TO_BRANCH: Place = NEVER + 5;
 const SALU_TO_BRANCH: Place = NEVER + 6;
 const SALU_TO_SGPR_WRITE: Place = NEVER + 7;
+
+/// The most reads and writes of a [simple](Cost::is_simple) instruction.
+pub(super) const SIMPLE_READS: usize = 3;
+pub(super) const SIMPLE_WRITES: usize = 2;
 
 /// The units that the waves of one SIMD share.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -63,9 +67,10 @@ impl Cost {
         self.issue == 0 && self.reads[0] == Entry::at(NEVER) && self.fetch_bytes == 0
     }
 
-    /// Whether it fetches nothing, and has few reads and writes.
-    pub fn is_plain(&self) -> bool {
-        self.fetch_bytes == 0 && self.overflow.is_none()
+    /// Whether it is ordinary vector arithmetic that fetches nothing, and has few reads and writes.
+    pub fn is_simple(&self) -> bool {
+        let is_ordinary = self.is_vector && self.pipe == Pipe::Valu && self.occupies > 0 && self.fetch_bytes == 0;
+        is_ordinary && self.reads[SIMPLE_READS] == Entry::at(NEVER) && self.writes[SIMPLE_WRITES].0 == Entry::at(UNREAD)
     }
 }
 
@@ -91,6 +96,7 @@ pub fn costs(parameters: &Parameters, wave_size: u32, code: &[(&Instruction, Rat
             _ => {}
         }
     }
+    drop_needless_places(&mut drafts, code.iter().map(|&(.., starts_block)| starts_block));
     let mut costs: Vec<Cost> = drafts.into_iter().map(Draft::pack).collect();
     let bytes: u64 = code.iter().map(|(instruction, ..)| u64::from(instruction.size)).sum();
     if bytes > parameters.instruction_cache_bytes.into() {
@@ -104,6 +110,28 @@ pub fn costs(parameters: &Parameters, wave_size: u32, code: &[(&Instruction, Rat
         }
     }
     costs
+}
+
+/// Vector arithmetic starts in order. So it need not wait for what an earlier one in its block has waited for, and
+/// need not mark its time for memory instructions if the very next instruction marks a later one.
+fn drop_needless_places(drafts: &mut [Draft], starts_block: impl Iterator<Item = bool>) {
+    // For each place, the block in which it was last waited for, unless it has been written since.
+    let (mut awaited, mut block) = ([0_u32; PLACES], 1);
+    for (draft, starts_block) in drafts.iter_mut().zip(starts_block) {
+        block += u32::from(starts_block);
+        if draft.is_vector {
+            draft.reads.retain(|&place| std::mem::replace(&mut awaited[usize::from(place) % PLACES], block) != block);
+        }
+        draft.writes.iter().for_each(|&(place, _)| awaited[usize::from(place) % PLACES] = 0);
+    }
+    let mut is_overwritten = false;
+    for draft in drafts.iter_mut().rev() {
+        if draft.class == Class::Valu {
+            draft.writes.retain(|&(place, _)| place != VALU_TO_MEMORY || !is_overwritten);
+        }
+        let is_hint = draft.issue == 0 && draft.reads.is_empty();
+        is_overwritten = draft.class == Class::Valu || (is_overwritten && is_hint);
+    }
 }
 
 struct Draft {

@@ -2,7 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
-const PLACES: usize = 1024;
+pub const PLACES: usize = 1024;
 
 /// A place that is known to be in the table, so that the simulator's innermost loop need not check it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
