@@ -117,9 +117,12 @@ fn ours(folder: &Path, args: &[&str]) -> Result<Cost> {
 
 /// The median of five.
 fn typical(mut measure: impl FnMut() -> Result<Cost>) -> Result<Cost> {
-    let mut costs = (0..5).map(|_| measure()).collect::<Result<Vec<_>>>()?;
+    Ok(middle((0..5).map(|_| measure()).collect::<Result<_>>()?))
+}
+
+fn middle(mut costs: Vec<Cost>) -> Cost {
     costs.sort_by(|a, b| a.milliseconds.total_cmp(&b.milliseconds));
-    Ok(costs[2])
+    costs[costs.len() / 2]
 }
 
 fn compare(folder: &Path) -> Result<()> {
@@ -148,7 +151,8 @@ fn compare(folder: &Path) -> Result<()> {
 }
 
 fn history(folder: &Path) -> Result<()> {
-    let (mut figures, mut runs) = (Figures::new(2000), 0);
+    const RUNS: usize = 10_000;
+    let mut figures = Figures::new(2000);
     figures.write_lnt(&folder.join("run.json"), 0)?;
     let first = typical(|| {
         let cost = ours(folder, &["import", "run.json", "--db", "first.db"]);
@@ -166,20 +170,25 @@ fn history(folder: &Path) -> Result<()> {
         println!("  LNT's first import: {peer}; {:.1} times ours", peer.milliseconds / first.milliseconds);
     }
     let store = Store::create(&folder.join("wavegauge.db"))?;
-    for stop in [10, 10_000] {
-        while runs < stop {
+    let (young, mut young_figures) = (Store::create(&folder.join("young.db"))?, Figures::new(2000));
+    for (store, figures, runs) in [(&young, &mut young_figures, 10), (&store, &mut figures, RUNS)] {
+        for _ in 0..runs {
             figures.change(40);
-            runs = store.record(&figures.run())?;
+            store.record(&figures.run())?;
         }
-        let import = typical(|| {
-            figures.change(40);
-            runs += 1;
-            figures.write_lnt(&folder.join("run.json"), runs as usize)?;
-            ours(folder, &["import", "run.json"])
-        })?;
-        println!("import at run {stop}: {import}");
     }
-    println!("growth: {:.1} kB a run", store.path().metadata()?.len() as f64 / 1e3 / runs as f64);
+    println!("growth: {:.1} kB a run", store.path().metadata()?.len() as f64 / 1e3 / RUNS as f64);
+    // The two take turns, so that a slow spell of the machine does not fall on one alone.
+    let mut imports = [(&mut young_figures, "young.db", Vec::new()), (&mut figures, "wavegauge.db", Vec::new())];
+    for round in 0..15 {
+        for (figures, database, costs) in &mut imports {
+            figures.change(40);
+            figures.write_lnt(&folder.join("run.json"), round)?;
+            costs.push(ours(folder, &["import", "run.json", "--db", database])?);
+        }
+    }
+    let [early, late] = imports.map(|(.., costs)| middle(costs));
+    println!("import at run 10: {early}\nimport at run {RUNS}: {late}");
     let commands: [&[&str]; 6] = [
         &["compare", "9999", "10000"],
         &["compare", "1", "10000"],
