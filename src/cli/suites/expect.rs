@@ -16,9 +16,9 @@ use crate::toolchain::host::{self, Action, Expecter, Report, Verdict};
 pub struct Expect {
     /// A suite.toml, or the folder that holds it
     suite: PathBuf,
-    /// Only the kernels whose names match this glob
+    /// Only the kernels whose names match; can be repeated
     #[arg(short = 'k', long = "kernel", visible_alias = "filter", value_name = "GLOB")]
-    filter: Option<globset::Glob>,
+    filter: Vec<globset::Glob>,
     /// Write nothing, and fail unless the files agree with the host
     #[arg(long)]
     check: bool,
@@ -35,7 +35,7 @@ impl Expect {
         let manifest = if self.suite.is_dir() { self.suite.join("suite.toml") } else { self.suite };
         let expecter = Expecter {
             clang: host::clang(self.clang.as_deref())?,
-            filter: self.filter.map(|glob| glob.compile_matcher()),
+            filter: self.filter.iter().map(globset::Glob::compile_matcher).collect(),
             action: if self.check { Action::Check } else { Action::Write },
             trials: self.trials,
         };

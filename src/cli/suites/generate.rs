@@ -46,7 +46,7 @@ impl Generate {
             let path = self.folder.join(name);
             fs::write(&path, contents).with_context(|| format!("cannot write {}", path.display()))?;
         }
-        let reports = Expecter { clang, filter: None, action: Action::Write, trials: 0 }.run(&manifest)?;
+        let reports = Expecter { clang, filter: Vec::new(), action: Action::Write, trials: 0 }.run(&manifest)?;
         if let Some(report) = reports.iter().find(|report| report.verdict == Verdict::Failed) {
             bail!("{} did not run on the host: {}", report.kernel, report.message);
         }

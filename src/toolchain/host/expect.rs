@@ -67,8 +67,8 @@ pub struct Report {
 pub struct Expecter {
     /// The compiler for the host.
     pub clang: PathBuf,
-    /// The labels to take; all without it.
-    pub filter: Option<GlobMatcher>,
+    /// The labels to take; all if there is no glob.
+    pub filter: Vec<GlobMatcher>,
     /// What to do with the results.
     pub action: Action,
     /// How many trials must agree with the reference.
@@ -108,7 +108,8 @@ impl Expecter {
     }
 
     fn takes(&self, kernel: &Kernel) -> bool {
-        !kernel.expect_files.is_empty() && self.filter.as_ref().is_none_or(|glob| glob.is_match(&*kernel.label))
+        let is_chosen = self.filter.is_empty() || self.filter.iter().any(|glob| glob.is_match(&*kernel.label));
+        is_chosen && !kernel.expect_files.is_empty()
     }
 
     fn compile(&self, suite: &Suite) -> HashMap<Source, Result<HostProgram>> {

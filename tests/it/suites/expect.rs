@@ -94,3 +94,15 @@ fn a_clang_that_is_too_old_is_refused() {
     let message = Sandbox::new().refused(&["expect", ".", "--clang", "clang-14"]);
     assert!(message.contains("needs 15 or later"), "{message}");
 }
+
+#[test]
+fn several_globs_choose_the_kernels() {
+    if !has_llvm(&[22]) {
+        return;
+    }
+    let micro = concat!(env!("CARGO_MANIFEST_DIR"), "/suites/micro");
+    let reports = Sandbox::new().json(&["expect", micro, "--check", "-k", "planck_*", "-k", "error_diffusion"]);
+    let mut kernels: Vec<_> = reports.as_array().unwrap().iter().map(|it| it["kernel"].as_str().unwrap()).collect();
+    kernels.sort_unstable();
+    assert_eq!(kernels, ["error_diffusion", "planck_distribution"]);
+}
