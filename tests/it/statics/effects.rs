@@ -122,7 +122,8 @@ fn reads_and_writes_are_those_of_llvms_machine_ir() {
     let files = &SOURCES[..if is_long() { SOURCES.len() } else { 2 }];
     let (mut wrong, mut compared) = (BTreeMap::new(), 0);
     for target in ["gfx803", "gfx900", "gfx942", "gfx1030", "gfx1100", "gfx1201"] {
-        for file in files {
+        // LLVM 22's instruction selection never ends on this file's `error_diffusion` for gfx803.
+        for file in files.iter().filter(|&&file| (file, target) != ("micro/image", "gfx803")) {
             compared += compare(&bitcode(file, target), &format!("-mcpu={target}"), &mut wrong);
         }
     }
