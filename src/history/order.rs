@@ -12,7 +12,10 @@ use crate::record::{Commit, RunEntry};
 /// common order, so the trend is of the kind that has more points. Of the sets of flags, it takes the one that does.
 /// Runs of chosen kernels make the trend only where no others can.
 pub fn main_line(runs: &[RunEntry]) -> Vec<&RunEntry> {
-    let places = Places::of(runs);
+    line_among(runs, &Places::of(runs))
+}
+
+fn line_among<'a>(runs: &'a [RunEntry], places: &Places) -> Vec<&'a RunEntry> {
     let mut lines = FxHashMap::<_, (FxHashSet<_>, Vec<&RunEntry>)>::default();
     for run in runs.iter().filter(|run| run.info.is_usable_for(&run.info.filter)) {
         let info = &run.info;
@@ -41,7 +44,7 @@ pub fn main_line(runs: &[RunEntry]) -> Vec<&RunEntry> {
 /// The runs of pull requests, dirty work trees and bisections, which can go without loss to history.
 pub fn side_runs(runs: &[RunEntry]) -> impl Iterator<Item = &RunEntry> {
     let places = Places::of(runs);
-    let on_trend: FxHashSet<_> = main_line(runs).into_iter().map(|run| run.id).collect();
+    let on_trend: FxHashSet<_> = line_among(runs, &places).into_iter().map(|run| run.id).collect();
     runs.iter().filter(move |run| match &run.info.commit {
         _ if on_trend.contains(&run.id) => false,
         Some(commit) => run.info.probe || commit.dirty || !places.is_on_main(commit),

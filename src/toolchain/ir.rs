@@ -143,14 +143,8 @@ impl Ir {
     /// The named functions, and all that they can reach.
     pub fn reachable<'n>(&self, names: impl IntoIterator<Item = &'n str>) -> BTreeSet<&str> {
         let names: BTreeSet<_> = names.into_iter().collect();
-        let mut pending: Vec<_> = self.functions.iter().filter(|function| names.contains(&*function.name)).collect();
-        let mut reached = BTreeSet::new();
-        while let Some(function) = pending.pop() {
-            if reached.insert(function.name.as_str()) {
-                pending.extend(function.uses.iter().map(|&used| &self.functions[used]));
-            }
-        }
-        reached
+        let named = (0..self.functions.len()).filter(|&at| names.contains(&*self.functions[at].name));
+        self.walk(named.collect(), |at| &self.functions[at].uses)
     }
 
     /// The named function, and all that can reach it.
@@ -159,11 +153,15 @@ impl Ir {
         for (at, function) in self.functions.iter().enumerate() {
             function.uses.iter().for_each(|&used| users[used].push(at));
         }
-        let mut pending = Vec::from_iter(self.functions.iter().position(|function| function.name == name));
+        self.walk(Vec::from_iter(self.functions.iter().position(|function| function.name == name)), |at| &users[at])
+    }
+
+    /// The names of the `pending` functions, and of all that `edges` lead to from them.
+    fn walk<'e>(&self, mut pending: Vec<usize>, edges: impl Fn(usize) -> &'e [usize]) -> BTreeSet<&str> {
         let mut reached = BTreeSet::new();
         while let Some(at) = pending.pop() {
             if reached.insert(self.functions[at].name.as_str()) {
-                pending.extend(&users[at]);
+                pending.extend(edges(at));
             }
         }
         reached

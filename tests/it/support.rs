@@ -8,6 +8,9 @@ use std::{env, fs};
 use serde_json::Value;
 use tempfile::TempDir;
 
+/// One target of each family that the simulator promises.
+pub const TARGETS: [&str; 7] = ["gfx900", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201"];
+
 /// The path of a file or folder of `tests/cases`.
 pub fn case(name: &str) -> String {
     format!("{}/tests/cases/{name}", env!("CARGO_MANIFEST_DIR"))

@@ -22,6 +22,10 @@ impl Unsupported {
         Unsupported("this form of operands".to_owned())
     }
 
+    pub fn wide_index() -> Unsupported {
+        Unsupported("an indexed 64-bit operand".to_owned())
+    }
+
     /// Refuses any modifier that is not `known`, so that none is ever ignored.
     pub fn check_modifiers(instruction: &Instruction, known: &[&str]) -> Lowered<()> {
         match instruction.modifiers().find(|(name, _)| !known.contains(name)) {

@@ -233,7 +233,7 @@ pub fn lower(builder: &mut Builder<'_>, instruction: &Instruction) -> Lowered<Ra
     let row = builder.row(instruction.operands.first(), value.0.words)?;
     if builder.layout.indexed & 8 != 0 {
         if value.0.words > 1 {
-            return Err(Unsupported("an indexed 64-bit operand".to_owned()));
+            return Err(Unsupported::wide_index());
         }
         let held = builder.force(value);
         builder.push(cross_lane::indexed_move(builder.layout, held, [false, true], row));
@@ -332,7 +332,7 @@ pub fn fetch(
         return Ok(source);
     }
     if kind.is_wide() {
-        return Err(Unsupported("an indexed 64-bit operand".to_owned()));
+        return Err(Unsupported::wide_index());
     }
     let held = builder.temporary(1);
     builder.push(cross_lane::indexed_move(builder.layout, source, [true, false], held));

@@ -2,9 +2,8 @@
 
 use wavegauge::isa::Generation::{Gfx9, Gfx10, Gfx11};
 
-use super::TARGETS;
 use super::kernel::{Case, Setting, UNTOUCHED, Want, report};
-use crate::support::has_llvm;
+use crate::support::{TARGETS, has_llvm};
 
 const ALL: u64 = u64::MAX;
 const SOME: u64 = 0xf7ff_feff_7fef_dffb;

@@ -9,6 +9,3 @@ mod tables;
 
 pub use kernel::buffer;
 pub use tables::samples;
-
-/// One target of each family that the simulator promises.
-const TARGETS: [&str; 7] = ["gfx900", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201"];

@@ -2,10 +2,9 @@
 
 use half::f16;
 
-use super::TARGETS;
 use super::kernel::{launch, report};
 use crate::llvm::{decode, pipe};
-use crate::support::{Random, has_llvm};
+use crate::support::{Random, TARGETS, has_llvm};
 
 struct Format {
     name: &'static str,

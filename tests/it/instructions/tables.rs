@@ -16,9 +16,8 @@ use std::sync::LazyLock;
 
 use half::f16;
 
-use super::TARGETS;
 use super::kernel::{Case, Setting, Want, report};
-use crate::support::has_llvm;
+use crate::support::{TARGETS, has_llvm};
 
 /// Lane 0 is off, and the two halves differ.
 const SOME_LANES: u64 = 0x7f0f_fffd_bfff_00f6;

@@ -12,9 +12,8 @@ use wavegauge::metric::Metric;
 use wavegauge::program::{Entry, Program};
 use wavegauge::sim::{self, Simd, Simulation};
 
-use super::probe::TARGETS;
 use crate::llvm;
-use crate::support::has_llvm;
+use crate::support::{TARGETS, has_llvm};
 
 fn vector_operands<'a>(program: &'a mut Program, entry: &'a Entry) -> impl Iterator<Item = &'a mut Registers> {
     let Program { instructions, functions, .. } = program;

@@ -1,7 +1,7 @@
 //! Wrong results, memory faults, hangs and what is unsupported, each with its place.
 
-use super::probe::{Probe, TARGETS, assert_has, buffer, can_probe};
-use crate::support::{Sandbox, case, has_llvm};
+use super::probe::{Probe, assert_has, buffer, can_probe};
+use crate::support::{Sandbox, TARGETS, case, has_llvm};
 
 #[test]
 fn the_real_division_miscompile_is_caught() {

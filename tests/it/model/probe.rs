@@ -7,8 +7,6 @@ use wavegauge::sim::{self, Argument, Buffer, Launch, Simulation};
 use crate::llvm;
 use crate::support::tool;
 
-pub const TARGETS: [&str; 7] = ["gfx900", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201"];
-
 pub fn can_probe() -> bool {
     tool("llvm-mc-22").is_some()
 }

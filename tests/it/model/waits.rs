@@ -1,8 +1,8 @@
 //! `missing-wait` follows each target's counter rules.
 
-use super::probe::{Probe, TARGETS, assert_has, can_probe};
+use super::probe::{Probe, assert_has, can_probe};
 use crate::llvm;
-use crate::support::{Sandbox, has_llvm};
+use crate::support::{Sandbox, TARGETS, has_llvm};
 
 const LOAD_2: &str = "global_load_dword v2, v1, s[4:5]";
 const LOAD_3: &str = "global_load_dword v3, v1, s[4:5]";

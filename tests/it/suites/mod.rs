@@ -6,9 +6,6 @@ mod random;
 
 use serde_json::Value;
 
-/// The targets that are simulated.
-const TARGETS: [&str; 7] = ["gfx900", "gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201"];
-
 fn rows(run: &Value) -> &[Value] {
     run["results"].as_array().unwrap()
 }

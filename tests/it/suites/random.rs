@@ -4,8 +4,8 @@ use std::fs;
 
 use serde_json::Value;
 
-use super::{TARGETS, failures, rows, simulated};
-use crate::support::{Sandbox, has_llvm};
+use super::{failures, rows, simulated};
+use crate::support::{Sandbox, TARGETS, has_llvm};
 
 #[test]
 fn random_kernels_agree_with_the_host_on_every_target() {
